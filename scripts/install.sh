@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# What each job needs from Debian. `COMMAND=PACKAGE` is met by any copy of the command, so that a machine's own
+# Node.js or Docker is left alone.
+declare -A needs=(
+  [build]="cmake=cmake ninja=ninja-build ccache=ccache mold=mold clang-19 llvm-19 bpftool=bpftool
+    libstdc++-12-dev libc6-dev libbpf-dev libelf-dev zlib1g-dev libssl-dev libboost1.81-dev
+    libboost-json1.81-dev libboost-container1.81-dev libcli11-dev libexpected-dev libfmt-dev libre2-dev
+    libsqlite3-dev libyaml-cpp-dev libgtest-dev libgmock-dev librapidcheck-dev ca-certificates
+    node=nodejs npm=npm"
+  [lint]="clang-format-19 clang-tidy-19 shellcheck=shellcheck git=git"
+  [containers]="runc=runc busybox-static unshare=util-linux"
+  [unit]=""
+  [live]="chromium=chromium fonts-dejavu-core curl=curl"
+  [peers]="dockerd=docker.io docker=docker.io containerd=containerd podman=podman"
+  [bench]="bpftrace=bpftrace"
+  [demo]=""
+)
+
+is_installed() {
+  if [[ $1 == *=* ]]; then
+    command -v "${1%=*}" >/dev/null
+  else
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+  fi
+}
+
+install_for() {
+  local job need missing=()
+  for job in "$@"; do
+    for need in ${needs[$job]}; do
+      is_installed "$need" || missing+=("${need#*=}")
+    done
+  done
+  ((${#missing[@]} > 0)) || return 0
+  command -v apt-get >/dev/null || die "this is not Debian; install the equivalents of: ${missing[*]}"
+  say "installing ${missing[*]}"
+  as_root apt-get update -qq >&2 || say "some package lists could not be updated; trying with the rest"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}

@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154  # build_dir comes from ./dev
+
+project_files() {
+  local file
+  git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
+    [[ ! -f $file ]] || echo "$file"
+  done
+}
+
+native_sources() { project_files '*.cpp' '*.hpp' '*.c' '*.h'; }
+
+format_sources() {
+  install_for lint
+  native_sources | xargs clang-format-19 -i
+}
+
+tidy() {
+  printf '%s\n' "$@" | grep '\.cpp$' | xargs -r -n 1 -P "${JOBS:-$(nproc)}" scripts/tidy-file "$build_dir"
+}
+
+lint() {
+  install_for lint
+  local sources
+  if (($# > 0)); then
+    build build.ninja
+    clang-format-19 --dry-run --Werror "$@"
+    tidy "$@"
+    return
+  fi
+  mapfile -t sources < <(native_sources)
+  say "checking format"
+  clang-format-19 --dry-run --Werror "${sources[@]}"
+  say "checking layering"
+  scripts/check-layers scripts/layers.txt src
+  say "checking shell scripts"
+  shellcheck --external-sources dev .ci/run scripts/check-layers scripts/tidy-file scripts/*.sh
+  build # clang-tidy needs the generated headers, and ESLint the console's packages
+  say "checking TypeScript"
+  npm --prefix console run --silent lint
+  say "checking C++"
+  tidy "${sources[@]}"
+}

@@ -1,0 +1,15 @@
+#include "base/log.hpp"
+
+#include <unistd.h>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace ww::log {
+
+void write(std::string_view level, std::string_view message) {
+  // One write a line keeps threads from interleaving. A failure here has nowhere to be reported.
+  std::ignore = write_all(STDERR_FILENO, fmt::format("warpwatch: {}{}\n", level, printable(message)));
+}
+
+}  // namespace ww::log

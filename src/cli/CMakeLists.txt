@@ -1,0 +1,11 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(warpwatch ${sources})
+set_target_properties(warpwatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+foreach(module IN LISTS modules)
+  cmake_path(GET module PARENT_PATH folder)
+  cmake_path(GET folder FILENAME name)
+  if(NOT name STREQUAL "cli")
+    target_link_libraries(warpwatch PRIVATE ww_${name})
+  endif()
+endforeach()

@@ -1,0 +1,1 @@
+module(event ww_base dep::json)

@@ -1,0 +1,48 @@
+# tests/NAME holds the unit tests of src/NAME. tests/live and tests/peers are the tiers that need more.
+# Each folder is one program, test_NAME; the target tier_TIER builds all that a tier runs.
+find_package(GTest REQUIRED)
+include(GoogleTest)
+static_dependency(rapidcheck rapidcheck)
+add_compile_options(-O0)
+
+file(GLOB stand_ins CONFIGURE_DEPENDS sim/*/CMakeLists.txt)
+add_custom_target(stand_ins)
+foreach(stand_in IN LISTS stand_ins)
+  cmake_path(GET stand_in PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${sources})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC ww_event)
+set_source_files_properties(support/places.cpp PROPERTIES COMPILE_DEFINITIONS
+  "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+foreach(tier unit live peers)
+  add_custom_target(tier_${tier})
+endforeach()
+add_dependencies(tier_live warpwatch stand_ins)
+add_dependencies(tier_peers warpwatch stand_ins)
+add_dependencies(tier_unit warpwatch stand_ins)
+
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+list(REMOVE_ITEM folders sim support CMakeLists.txt)
+foreach(folder IN LISTS folders)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE test_support GTest::gmock_main dep::rapidcheck)
+  if(TARGET ww_${folder})
+    target_link_libraries(test_${folder} PRIVATE ww_${folder})
+  endif()
+  set(tier unit)
+  if(TARGET tier_${folder})
+    set(tier ${folder})
+  endif()
+  add_dependencies(tier_${tier} test_${folder})
+  gtest_discover_tests(test_${folder} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+    PROPERTIES LABELS ${tier} TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
+endforeach()
