@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "event/event.hpp"
+
+namespace ww::detect {
+
+/// What is the same for every alert of one Sigma rule or C++ detection.
+struct RuleInfo {
+  std::string id;  ///< the alert's `rule`
+  std::string title;
+  Severity severity = Severity::medium;  ///< the most that one signal of this rule can be
+  std::string advice;
+  std::vector<std::string> mitre;
+  std::vector<std::string> cves;
+  std::uint32_t weight = 0;  ///< points that an alert of this rule adds to others on the same workload
+};
+
+/// One piece of evidence, from the event that is being judged.
+struct Signal {
+  const RuleInfo* rule = nullptr;  ///< outlives the engine's alerts
+  Severity severity = Severity::medium;
+  std::string summary;  ///< a sentence with the evidence; a signal with the same one is a repeat
+  std::vector<TimelineEntry> context;  ///< what led up to it
+  /// Whom the signal is about, where that is not the event's process and workload.
+  ProcessPtr process;
+  WorkloadPtr workload;
+};
+
+}  // namespace ww::detect
