@@ -13,6 +13,8 @@ include(cmake/dependencies.cmake)
 include(cmake/module.cmake)
 include(cmake/embed.cmake)
 
+add_subdirectory(console)
+
 # Every folder of src/ is one library. scripts/layers.txt says which may include which.
 file(GLOB modules CONFIGURE_DEPENDS src/*/CMakeLists.txt)
 foreach(module IN LISTS modules)
