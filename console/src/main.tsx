@@ -1,4 +1,7 @@
 import { render } from "preact";
+import { startSession } from "./api/session";
+import { App } from "./app";
 
+startSession();
 const root = document.getElementById("app");
-if (root) render(<h1>warpwatch</h1>, root);
+if (root) render(<App />, root);

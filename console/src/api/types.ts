@@ -1,0 +1,128 @@
+// The API's JSON, which mirrors the structs in src/event. Empty text, empty lists and unknown values are left
+// out of it, so most members are optional.
+
+/** Unix nanoseconds. As a double it is good to a quarter of a microsecond, which is enough to show. */
+export type Nanos = number;
+
+export const severities = ["info", "low", "medium", "high", "critical"] as const;
+export type Severity = (typeof severities)[number];
+
+export interface Process {
+  pid: number;
+  exe?: string;
+  uid?: number;
+}
+
+export interface Workload {
+  runtime?: string;
+  container_id?: string;
+  container_name?: string;
+  image?: string;
+  pod_uid?: string;
+  pod?: string;
+  namespace?: string;
+  slurm_job?: string;
+  vm?: string;
+  unit?: string;
+  tenant?: string;
+  cgroup?: string;
+}
+
+export interface Event<Data> {
+  ts: Nanos;
+  node?: string;
+  process?: Process;
+  workload?: Workload;
+  data: Data;
+}
+
+export interface Ancestor {
+  pid: number;
+  exe?: string;
+  argv?: string[];
+}
+
+export interface TimelineEntry {
+  ts: Nanos;
+  text?: string;
+  rule?: string;
+  pid?: number;
+  exe?: string;
+  command?: string;
+}
+
+export interface Alert {
+  id: string;
+  incident?: string;
+  rule: string;
+  title?: string;
+  severity: Severity;
+  score: number;
+  summary?: string;
+  advice?: string;
+  first_seen: Nanos;
+  last_seen: Nanos;
+  count: number;
+  mitre?: string[];
+  cves?: string[];
+  lineage?: Ancestor[];
+  timeline?: TimelineEntry[];
+}
+
+export interface AlertPage {
+  items?: Event<Alert>[];
+  next?: string;
+}
+
+export interface Gpu {
+  index: number;
+  uuid?: string;
+  name?: string;
+  pci?: string;
+}
+
+export interface GpuUse {
+  sm_percent?: number;
+  memory_percent?: number;
+  encoder_percent?: number;
+  decoder_percent?: number;
+  memory_bytes?: number;
+}
+
+export interface GpuUsage {
+  gpu: Gpu;
+  use?: GpuUse;
+  processes?: Process[];
+}
+
+export interface GpuSample extends GpuUsage {
+  driver_version?: string;
+  memory_total_bytes?: number;
+  power_milliwatts?: number;
+  power_limit_milliwatts?: number;
+  temperature_celsius?: number;
+}
+
+export interface GpuReading {
+  sample: Event<GpuSample>;
+  workloads?: Event<GpuUsage>[];
+}
+
+export interface GpuList {
+  items?: GpuReading[];
+}
+
+export interface Sensor {
+  name: string;
+  state: "working" | "degraded" | "blind" | "absent";
+  detail?: string;
+  remedy?: string;
+}
+
+export interface Status {
+  version?: string;
+  node?: string;
+  sensors?: Sensor[];
+  events_lost?: number;
+  alerts?: Partial<Record<Severity, number>>;
+}

@@ -1,0 +1,43 @@
+import { useLive } from "../api/live";
+import type { GpuList, Sensor, Status } from "../api/types";
+import { GpuCard } from "../parts/gpu-card";
+import { Loaded } from "../parts/loaded";
+import { Empty, PageHeading } from "../parts/page";
+
+const emptyTitles: Record<Sensor["state"], string> = {
+  absent: "This node has no GPU to watch",
+  blind: "The GPUs cannot be read",
+  degraded: "The GPUs cannot be read",
+  working: "No GPU readings yet",
+};
+
+function NoGpus({ sensor }: { sensor: Sensor | undefined }) {
+  return (
+    <Empty title={emptyTitles[sensor?.state ?? "working"]}>
+      <p>{sensor?.detail ?? "The gpu sensor has given no reason."}</p>
+      {sensor?.remedy && <p>{sensor.remedy}</p>}
+    </Empty>
+  );
+}
+
+export function GpusPage({ status }: { status: Status | undefined }) {
+  const gpus = useLive<GpuList>("gpus");
+  return (
+    <>
+      <PageHeading title="GPUs" />
+      <Loaded live={gpus} what="the GPUs">
+        {({ items = [] }) =>
+          items.length === 0 ? (
+            <NoGpus sensor={status?.sensors?.find(({ name }) => name === "gpu")} />
+          ) : (
+            <div class="gpu-grid">
+              {items.map((reading) => (
+                <GpuCard key={reading.sample.data.gpu.uuid} reading={reading} />
+              ))}
+            </div>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}
