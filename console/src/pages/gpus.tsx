@@ -3,19 +3,20 @@ import type { GpuList, Sensor, Status } from "../api/types";
 import { GpuCard } from "../parts/gpu-card";
 import { Loaded } from "../parts/loaded";
 import { Empty, PageHeading } from "../parts/page";
+import { capitalised } from "../text/sentence";
 
 const emptyTitles: Record<Sensor["state"], string> = {
-  absent: "This node has no GPU to watch",
+  absent: "No GPU is being watched",
   blind: "The GPUs cannot be read",
-  degraded: "The GPUs cannot be read",
+  degraded: "No GPU readings yet",
   working: "No GPU readings yet",
 };
 
 function NoGpus({ sensor }: { sensor: Sensor | undefined }) {
   return (
     <Empty title={emptyTitles[sensor?.state ?? "working"]}>
-      <p>{sensor?.detail ?? "The gpu sensor has given no reason."}</p>
-      {sensor?.remedy && <p>{sensor.remedy}</p>}
+      <p>{capitalised(sensor?.detail ?? "The gpu sensor has given no reason.")}</p>
+      {sensor?.remedy && <p>{capitalised(sensor.remedy)}</p>}
     </Empty>
   );
 }

@@ -4,6 +4,7 @@ import { SensorBadge } from "../parts/badge";
 import { Facts } from "../parts/facts";
 import { Loaded } from "../parts/loaded";
 import { PageHeading, Section } from "../parts/page";
+import { capitalised } from "../text/sentence";
 
 const purposes: Partial<Record<string, string>> = {
   process: "Which programs run, who started them, and for which workload.",
@@ -20,11 +21,11 @@ function SensorCard({ sensor: { name, state, detail, remedy } }: { sensor: Senso
         </div>
         <SensorBadge state={state} />
       </header>
-      {detail && <p>{detail}</p>}
+      {detail && <p>{capitalised(detail)}</p>}
       {remedy && (
         <div class="advice">
           <h3>What to do</h3>
-          <p>{remedy}</p>
+          <p>{capitalised(remedy)}</p>
         </div>
       )}
     </section>

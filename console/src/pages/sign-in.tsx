@@ -62,8 +62,8 @@ export function SignInPage({ refusal }: { refusal: Failure | undefined }) {
           Sign in
         </button>
         <p class="minor">
-          The first run of <code>warpwatch up</code> prints a link that signs you in. The key stays in this browser
-          until you sign out.
+          The first run of <code>warpwatch up</code> prints a sign-in link, and{" "}
+          <code>warpwatch keys create NAME</code> makes more keys. The key stays in this browser until you sign out.
         </p>
       </form>
     </main>

@@ -11,8 +11,8 @@ function Row({ alert: { data, node, workload } }: { alert: Event<Alert> }) {
         <SeverityBadge severity={data.severity} />
       </td>
       <td>
-        <a class="row-link clamp" href={links.alert(data.id)}>
-          {data.title ?? data.summary ?? data.rule}
+        <a class="row-link" href={links.alert(data.id)}>
+          {data.title ?? data.rule}
         </a>
         <div class="minor mono clamp">{data.rule}</div>
       </td>

@@ -2,6 +2,7 @@ import type { Live } from "../api/live";
 import type { Status } from "../api/types";
 import { coverageGaps } from "../coverage";
 import { links } from "../route";
+import { capitalised } from "../text/sentence";
 
 /** Stands above every page, so that no view can look calm while warpwatch is not looking. */
 export function Banners({ status: { value, failure }, linked }: { status: Live<Status>; linked: boolean }) {
@@ -22,7 +23,7 @@ export function Banners({ status: { value, failure }, linked }: { status: Live<S
         coverageGaps(value).map(({ tone, headline, detail }) => (
           <p key={headline} class={`notice ${tone}`}>
             <span>
-              <strong>{headline}</strong> {detail}
+              <strong>{headline}</strong> {detail && capitalised(detail)}
             </span>
             {linked && <a href={links.sensors}>Sensor status</a>}
           </p>

@@ -8,11 +8,14 @@ import { GpuShare, isStale, StaleMark } from "./gpu-share";
 interface GaugeProps {
   name: string;
   value: number | undefined;
-  max?: number;
+  /** What the device has or allows, shown beside the value. */
+  limit?: number;
+  /** The value that fills the bar. */
+  full?: number;
   show: (value: number) => string;
 }
 
-function Gauge({ name, value, max, show }: GaugeProps) {
+function Gauge({ name, value, limit, full = limit, show }: GaugeProps) {
   return (
     <div>
       <dt>{name}</dt>
@@ -21,8 +24,8 @@ function Gauge({ name, value, max, show }: GaugeProps) {
       ) : (
         <dd>
           {show(value)}
-          {max && show !== percent ? <span class="minor"> of {show(max)}</span> : null}
-          {max ? <Bar value={value} max={max} /> : null}
+          {limit ? <span class="minor"> of {show(limit)}</span> : null}
+          {full ? <Bar value={value} max={full} /> : null}
         </dd>
       )}
     </div>
@@ -45,9 +48,9 @@ export function GpuCard({ reading: { sample, workloads = [] } }: { reading: GpuR
         {stale && <StaleMark ts={sample.ts} />}
       </header>
       <dl class="gauges">
-        <Gauge name="Utilisation" value={use?.sm_percent} max={100} show={percent} />
-        <Gauge name="Memory" value={use?.memory_bytes} max={device.memory_total_bytes} show={bytes} />
-        <Gauge name="Power" value={device.power_milliwatts} max={device.power_limit_milliwatts} show={watts} />
+        <Gauge name="Utilisation" value={use?.sm_percent} full={100} show={percent} />
+        <Gauge name="Memory" value={use?.memory_bytes} limit={device.memory_total_bytes} show={bytes} />
+        <Gauge name="Power" value={device.power_milliwatts} limit={device.power_limit_milliwatts} show={watts} />
         <Gauge name="Temperature" value={device.temperature_celsius} show={celsius} />
       </dl>
       <ul class="rows" aria-label="Workloads">

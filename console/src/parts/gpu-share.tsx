@@ -29,7 +29,7 @@ function describeUse(use: GpuUse = {}): string[] {
 
 function describeProcesses(processes: Process[] = []): string[] {
   if (processes.length > 3) return [counted(processes.length, "process", "processes")];
-  return processes.map(({ pid, exe }) => (exe ? `${exe.slice(exe.lastIndexOf("/") + 1)} (pid ${pid})` : `pid ${pid}`));
+  return processes.map(({ pid, exe }) => `${exe?.split("/").at(-1) ?? "process"} (pid\u00a0${pid})`);
 }
 
 /** One workload's part of one GPU, as a sentence with its details. */
