@@ -1,0 +1,1 @@
+module(accel ww_event)

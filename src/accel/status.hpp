@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "event/agent.hpp"
+
+namespace ww::accel {
+
+/// The text must hold nothing that varies from one poll to the next: each change is an event.
+[[nodiscard]] inline SensorStatus gpu_status(SensorState state, std::string detail, std::string remedy = "") {
+  return {.name = "gpu", .state = state, .detail = std::move(detail), .remedy = std::move(remedy)};
+}
+
+}  // namespace ww::accel
