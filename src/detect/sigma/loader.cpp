@@ -1,0 +1,94 @@
+#include "detect/sigma/loader.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <set>
+
+#include "base/embedded.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace ww::embedded {
+std::span<const EmbeddedFile> rules();
+}
+
+namespace ww::detect::sigma {
+namespace {
+
+bool has_yaml_suffix(std::string_view path) {
+  const std::string lower = lowercase(path);
+  return lower.ends_with(".yml") || lower.ends_with(".yaml");
+}
+
+class Loader {
+ public:
+  std::vector<RuleFile> files;
+  std::vector<Diagnostic> problems;
+
+  Loader() {
+    for (const EmbeddedFile& file : embedded::rules()) {
+      files.push_back({std::string(file.name), std::string(file.bytes), true});
+    }
+  }
+
+  void add(const std::string& path) {
+    const bool found = visit(path, true);
+    if (!found)
+      problems.push_back({path, "the folder holds no .yml or .yaml file", Diagnostic::Kind::inactive});
+  }
+
+ private:
+  bool complain(const std::string& path, std::string cause) {
+    problems.push_back({path, std::move(cause)});
+    return true;
+  }
+
+  /// Whether there was anything to load or to complain of. What the user `named` is read whatever it is
+  /// called.
+  bool visit(const std::string& path, bool named) {
+    const bool wanted = named || has_yaml_suffix(path);
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0) return wanted && complain(path, errno_text(errno));
+    if (!wanted && !S_ISDIR(status.st_mode)) return false;
+    // Links may loop, and paths may overlap.
+    if (!seen_.emplace(status.st_dev, status.st_ino).second) return true;
+    if (S_ISDIR(status.st_mode)) return visit_folder(path);
+    if (!named && !S_ISREG(status.st_mode)) return complain(path, "not a regular file");
+
+    Result<std::string> text = read_file(path);
+    if (!text) return complain(path, text.error().message);
+    const auto same = [&](const EmbeddedFile& built_in) { return built_in.bytes == *text; };
+    if (std::ranges::none_of(embedded::rules(), same)) files.push_back({path, std::move(*text)});
+    return true;
+  }
+
+  bool visit_folder(const std::string& path) {
+    const Result<std::vector<std::string>> names = list_folder(path);
+    if (!names) return complain(path, names.error().message);
+    const std::string folder = path.ends_with('/') ? path : path + "/";
+    bool found = false;
+    for (const std::string& name : *names) {
+      // Hidden entries are .git, editors' lock files, and the inner workings of a mounted ConfigMap.
+      if (!name.starts_with('.')) found |= visit(folder + name, false);
+    }
+    return found;
+  }
+
+  std::set<std::pair<dev_t, ino_t>> seen_;
+};
+
+}  // namespace
+
+RuleSet load_leniently(std::span<const std::string> paths, std::span<const RuleInfo> detectors) {
+  Loader loader;
+  for (const std::string& path : paths) loader.add(path);
+  return {loader.files, detectors, std::move(loader.problems)};
+}
+
+Result<RuleSet> RuleSet::load(std::span<const std::string> paths, std::span<const RuleInfo> detectors) {
+  return unless_errors(load_leniently(paths, detectors));
+}
+
+}  // namespace ww::detect::sigma
