@@ -41,7 +41,8 @@ std::string follow_within(const std::string& root, std::string path) {
   for (int links = 0; links < 8; ++links) {
     const Result<std::string> target = read_link(path);
     if (!target) break;
-    path = target->starts_with('/') ? root + *target : fmt::format("{}/{}", folder_of(path), *target);
+    path = target->starts_with('/') ? fmt::format("{}{}", root, *target)
+                                    : fmt::format("{}/{}", folder_of(path), *target);
   }
   return path;
 }

@@ -120,6 +120,8 @@ Result<std::string> HelperProcess::read_line(Nanos deadline) {
 bool HelperProcess::stop() {
   socket_.reset();
   unread_.clear();
+  // With SIGCHLD ignored the kernel reaps for us, and the pid may be another process's by now.
+  if (pid_ >= 0 && ::waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = -1;
   if (pid_ < 0) return true;
   ::kill(pid_, SIGKILL);
   return reap().has_value();
@@ -128,7 +130,6 @@ bool HelperProcess::stop() {
 std::optional<int> HelperProcess::reap() {
   const Nanos end = boot_now() + second;
   int status = 0;
-  // Failure means that SIGCHLD is ignored, and the kernel has reaped it for us.
   while (::waitpid(pid_, &status, WNOHANG) == 0) {
     pollfd cancel{.fd = cancel_, .events = POLLIN};
     const Nanos left = end - boot_now();

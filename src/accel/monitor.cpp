@@ -136,10 +136,12 @@ class Monitor::Watcher {
             SensorState::blind, started.error().message,
             "let the agent run its own executable, and check its limits on processes and files");
       }
+      const Nanos overdue = boot_now() + settings_.deadline;
       const Result<SensorStatus> outcome = poll(deadlines_to_start * settings_.deadline);
       if (outcome && sees(*outcome)) return *outcome;
       if (!first_failure) first_failure = outcome ? *outcome : broken(outcome.error());
-      if (!sleep_until(0)) break;
+      // A hang is the driver's doing: another library would only delay the report.
+      if (boot_now() >= overdue || !sleep_until(0)) break;
     }
     if (first_failure) return *first_failure;
     return nothing_to_read({.detail = fmt::format("{} was not found", nvml_soname),

@@ -8,7 +8,7 @@ namespace ww::accel::nvml {
 
 std::string Library::error_text(nvmlReturn_t code) const {
   const char* text = nvmlErrorString != nullptr ? nvmlErrorString(code) : nullptr;
-  const std::string number = fmt::format("NVML error {}", static_cast<unsigned>(code));
+  std::string number = fmt::format("NVML error {}", static_cast<unsigned>(code));
   if (text == nullptr) return number;
   // NVIDIA's link-time stub answers with a page of text.
   std::string line(trim(text));
