@@ -20,6 +20,7 @@ using namespace ww::accel::nvml;
 using namespace ww::sim;
 
 // A definition below that differs from the declared interface does not compile.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `symbol` is a declaration
 #define DECLARE(symbol, type) extern "C" std::type_identity_t<type> symbol;
 WW_NVML_FUNCTIONS(DECLARE)
 
@@ -85,8 +86,8 @@ std::size_t index_of(nvmlDevice_t device) {
 }
 
 /// What every call on a device does first. `answer` may return nothing, for success.
-template <class Answer>
-nvmlReturn_t on_gpu(std::string_view function, nvmlDevice_t device, const void* out, Answer answer) {
+template <class Out, class Answer>
+nvmlReturn_t on_gpu(std::string_view function, nvmlDevice_t device, const Out* out, Answer answer) {
   if (!state.started) return NVML_ERROR_UNINITIALIZED;
   if (out == nullptr || index_of(device) >= state.scene.gpus.size()) return NVML_ERROR_INVALID_ARGUMENT;
   const Gpu& gpu = state.scene.gpus[index_of(device)];

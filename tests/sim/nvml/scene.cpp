@@ -14,7 +14,7 @@ template <class Target>
 Result<> set_number(Target& target, std::string_view text, int base = 10) {
   const auto number = parse_number<unsigned>(text, base);
   if (!number) return fail("'{}' is not a number", text);
-  target = *number;
+  target = unsigned{*number};
   return {};
 }
 
