@@ -1,0 +1,1 @@
+module(workload ww_event)

@@ -1,0 +1,281 @@
+#include "workload/attribution/attributor.hpp"
+
+#include <algorithm>
+
+#include "base/path.hpp"
+#include "workload/attribution/resolver.hpp"
+
+namespace ww::workload {
+namespace {
+
+constexpr int max_tries = 10;
+/// Each try reads the disk, on the thread that every event passes through.
+constexpr std::size_t max_tries_a_second = 64;
+
+struct CgroupsHash {
+  std::size_t operator()(const Cgroups& cgroups) const {
+    return std::hash<std::string>{}(cgroups.v2) * 31 + std::hash<std::string>{}(cgroups.v1);
+  }
+};
+
+/// The container that a cgroup's own name stands for. crun runs the process one level down.
+std::string id_named_by(std::string_view cgroup) {
+  if (base_name(cgroup) == "container") cgroup = folder_of(cgroup);
+  const CgroupPath path = parse_cgroup_path(cgroup);
+  const bool named = !path.layers.empty() && path.layers.back().kind == Layer::Kind::container &&
+                     path.layers.back().end == cgroup.size();
+  return named ? path.layers.back().id : "";
+}
+
+}  // namespace
+
+struct Attributor::State {
+  struct Answer {
+    WorkloadPtr workload;
+    bool follows_uid = false;  ///< the tenant is that of each process's own user
+    std::uint32_t uid = 0;     ///< for which `workload` holds, if so
+    bool owner_expected = false;
+  };
+  struct Doubt {
+    Cgroups cgroups;
+    WorkloadPtr told;
+    int tries = 0;
+  };
+  struct Call {
+    Start start;
+    Cgroups bound;
+    bool contested = false;  ///< a user other than root has since used the same id
+    WorkloadPtr workload;    ///< null until asked for
+  };
+
+  State(TenantMap map, HostFiles host)
+      : tenants(std::move(map)), has_users(tenants.has_users()), resolver(std::move(host)) {}
+
+  const std::string& tenant_of_user(std::uint32_t uid) {
+    const Users::User* user = resolver.users().find(uid);
+    return tenants.of_user(uid, user != nullptr ? std::string_view(user->name) : "");
+  }
+
+  /// Inside a container or VM a process's uid is the tenant's to choose, and so decides nothing.
+  WorkloadPtr with_tenant(const Resolved& resolved) {
+    Workload workload = resolved.workload;
+    if (!workload.namespace_.empty()) {
+      workload.tenant = tenants.of_namespace(workload.namespace_);
+    } else if (!workload.vm.empty()) {
+      workload.tenant = tenants.of_vm(workload.vm);
+    } else {
+      workload.tenant = resolved.owner ? tenant_of_user(*resolved.owner) : tenants.fallback;
+    }
+    return share(std::move(workload));
+  }
+
+  WorkloadPtr share(Workload workload) {
+    const std::string key = workload_key(&workload) + workload.cgroup;
+    const WorkloadPtr* known = shared.find(key);
+    if (known != nullptr && **known == workload) return *known;
+    return shared.put(key, std::make_shared<const Workload>(std::move(workload)));
+  }
+
+  Answer& answer(const Cgroups& cgroups) {
+    if (Answer* known = answers.find(cgroups)) return *known;
+    const Resolved resolved = resolver.resolve(cgroups);
+    const WorkloadPtr workload = with_tenant(resolved);
+    if (resolved.names_missing) doubt(cgroups, workload);
+    return answers.put(cgroups, {.workload = workload,
+                                 .follows_uid = has_users && !is_guest(*workload) && !resolved.owner,
+                                 .uid = no_uid,
+                                 .owner_expected = resolved.owner_expected});
+  }
+
+  void doubt(const Cgroups& cgroups, const WorkloadPtr& told) {
+    const std::string key = workload_key(told.get());
+    if (doubts.peek(key) == nullptr) doubts.put(key, {cgroups, told});
+  }
+
+  /// Drops the answers for which `stale(cgroups, workload)` holds; late_names() reports those that change.
+  template <class Predicate>
+  void reconsider(Predicate stale) {
+    answers.erase_if([&](const Cgroups& cgroups, const Answer& answer) {
+      if (!stale(cgroups, *answer.workload)) return false;
+      if (is_guest(*answer.workload)) doubt(cgroups, answer.workload);
+      return true;
+    });
+  }
+
+  void reconsider_job(const std::string& id) {
+    reconsider([&](const Cgroups&, const Workload& workload) { return workload.slurm_job == id; });
+  }
+
+  void refresh_users() {
+    if (!resolver.users().refresh(resolver.files().host()) || !has_users) return;
+    reconsider([](const Cgroups&, const Workload&) { return true; });
+  }
+
+  /// Gives `start` the id that `cgroup` names, if it names one. False if the caller has no right to its id.
+  bool settle_id(Start& start, const std::string& cgroup) {
+    if (std::string id = id_named_by(cgroup); !id.empty()) start.id = std::move(id);
+    return start.caller == 0 || !resolver.is_nodes_own(start.id);
+  }
+
+  void bind(Call& call, const std::string& cgroup, std::string& bound) {
+    if (cgroup.empty() || cgroup == bound || is_common_ground(parse_cgroup_path(cgroup))) return;
+    Start start = call.start;
+    if (!settle_id(start, cgroup)) return;
+    if (start.id != call.start.id && start.caller == 0 && !resolver.is_nodes_own(start.id))
+      resolver.remember(start);
+    call.start = start;
+
+    // A cgroup with others below it already is not the container's own: it gets that one, and not them.
+    const auto below = [&](const std::string& path) { return path != cgroup && is_within(path, cgroup); };
+    const bool whole_tree = resolver.is_bound_tree(cgroup) ||
+                            std::none_of(answers.begin(), answers.end(), [&](const auto& entry) {
+                              return below(entry.first.v2) || below(entry.first.v1);
+                            });
+    resolver.bind(cgroup, start, whole_tree);
+    bound = cgroup;
+    call.workload = nullptr;
+    reconsider([&](const Cgroups& cgroups, const Workload&) {
+      return is_within(cgroups.v2, cgroup) || is_within(cgroups.v1, cgroup);
+    });
+  }
+
+  TenantMap tenants;
+  bool has_users;
+  Resolver resolver;
+  BoundedMap<Cgroups, Answer, CgroupsHash> answers{2048};
+  BoundedMap<std::string, WorkloadPtr> shared{2048};
+  BoundedMap<std::string, Call> calls{1024};   ///< by the runtime's id
+  BoundedMap<std::string, Doubt> doubts{512};  ///< by workload_key()
+};
+
+Attributor::Attributor(TenantMap tenants, HostFiles host)
+    : state_(std::make_unique<State>(std::move(tenants), std::move(host))) {
+  EngineFiles& files = state_->resolver.files();
+  for (const RuncState& running : files.hand_named_containers()) {
+    const auto bundle = read_bundle(files.host(), running.bundle);
+    note_runtime({.runtime = "runc", .verb = "create", .id = running.id, .bundle = running.bundle},
+                 bundle ? &*bundle : nullptr);
+    for (const std::string& cgroup : running.cgroups) bind(running.id, {.v2 = cgroup});
+  }
+}
+
+Attributor::Attributor(Attributor&&) noexcept = default;
+Attributor& Attributor::operator=(Attributor&&) noexcept = default;
+Attributor::~Attributor() = default;
+
+WorkloadPtr Attributor::of(const Cgroups& cgroups, std::uint32_t uid) {
+  State::Answer& answer = state_->answer(cgroups);
+  if (answer.owner_expected && uid != 0 && uid != no_uid) {
+    const std::string job = answer.workload->slurm_job;
+    state_->resolver.job(job).owner = uid;
+    state_->reconsider_job(job);
+    return state_->answer(cgroups).workload;
+  }
+  if (answer.follows_uid && uid != answer.uid) {
+    answer.uid = uid;
+    if (const std::string& tenant = state_->tenant_of_user(uid); tenant != answer.workload->tenant) {
+      Workload workload = *answer.workload;
+      workload.tenant = tenant;
+      answer.workload = state_->share(std::move(workload));
+    }
+  }
+  return answer.workload;
+}
+
+void Attributor::note_runtime(const RuntimeCall& call, const Bundle* bundle, std::uint32_t uid) {
+  State::Call* earlier = state_->calls.find(call.id);
+  if (earlier != nullptr && uid != 0 && earlier->start.caller == 0) {
+    earlier->contested = true;
+    return;
+  }
+  if (earlier != nullptr && !call.creates()) return;
+
+  EngineFiles& files = state_->resolver.files();
+  Start start{.id = call.id, .runtime = call.runtime, .caller = uid};
+  if (bundle != nullptr) {
+    start.record = files.describe(call.id, call.bundle, *bundle, uid == 0);
+  } else if (uid == 0 && is_engine_id(call.id)) {
+    start.record = files.find(call.id);
+  }
+  if (!state_->settle_id(start, start.record.cgroup)) {
+    state_->calls.erase(call.id);
+    return;
+  }
+  if (uid == 0 && (bundle != nullptr || !start.record.name.empty())) state_->resolver.remember(start);
+  if (is_engine_id(start.id)) {
+    state_->reconsider(
+        [&](const Cgroups&, const Workload& workload) { return workload.container_id == start.id; });
+  }
+  state_->calls.put(call.id, {.start = std::move(start)});
+}
+
+WorkloadPtr Attributor::of_container(const std::string& runtime_id, std::uint32_t uid) {
+  State::Call* call = state_->calls.find(runtime_id);
+  if (call == nullptr || (call->contested && uid != 0)) return nullptr;
+  if (call->bound != Cgroups{}) return state_->answer(call->bound).workload;
+  if (call->workload == nullptr) {
+    // Where a user's runtime means to go is no evidence until it has got there.
+    const std::string& planned = call->start.record.cgroup;
+    const bool believable = call->start.caller == 0 && !is_common_ground(parse_cgroup_path(planned));
+    call->workload = state_->with_tenant(state_->resolver.resolve(call->start, believable ? planned : ""));
+  }
+  return call->workload;
+}
+
+void Attributor::bind(const std::string& runtime_id, const Cgroups& cgroups) {
+  State::Call* call = state_->calls.find(runtime_id);
+  if (call == nullptr || call->contested) return;
+  state_->bind(*call, cgroups.v2, call->bound.v2);
+  state_->bind(*call, cgroups.v1, call->bound.v1);
+}
+
+void Attributor::note_exec(const Cgroups& cgroups, const ProcessExec& exec) {
+  const WorkloadPtr workload = state_->answer(cgroups).workload;
+  if (workload->slurm_job.empty() || !workload->container_id.empty()) return;
+  auto image = find_job_image(exec.argv, exec.env);
+  Resolver::Job& job = state_->resolver.job(workload->slurm_job);
+  if (!image || *image == job.image) return;
+  job.image = std::move(*image);
+  state_->reconsider_job(workload->slurm_job);
+}
+
+std::vector<WorkloadPtr> Attributor::late_names() {
+  State& state = *state_;
+  state.refresh_users();
+  std::vector<WorkloadPtr> changed;
+  for (std::size_t left = std::min(state.doubts.size(), max_tries_a_second); left > 0; --left) {
+    // The one that has waited longest; putting it back sends it to the end of the line.
+    auto [key, doubt] = *state.doubts.begin();
+    state.doubts.erase(key);
+    const Resolved resolved = state.resolver.resolve(doubt.cgroups, true);
+    const WorkloadPtr workload = state.with_tenant(resolved);
+    if (*workload != *doubt.told) {
+      state.answers.erase_if([&](const Cgroups&, const State::Answer& answer) {
+        return answer.workload == doubt.told || *answer.workload == *doubt.told;
+      });
+      if (workload_key(workload.get()) != key) continue;
+      changed.push_back(workload);
+      doubt.told = workload;
+    }
+    if (resolved.names_missing && ++doubt.tries < max_tries) state.doubts.put(key, std::move(doubt));
+  }
+  return changed;
+}
+
+std::string Attributor::user_name(std::uint32_t uid) {
+  state_->refresh_users();
+  const Users::User* user = state_->resolver.users().find(uid);
+  return user != nullptr ? user->name : std::to_string(uid);
+}
+
+std::vector<Metric> Attributor::metrics() const {
+  std::vector<Metric> metrics;
+  add_table_metrics(metrics, "cgroups", state_->answers);
+  add_table_metrics(metrics, "workloads", state_->shared);
+  add_table_metrics(metrics, "runtime_calls", state_->calls);
+  add_table_metrics(metrics, "missing_names", state_->doubts);
+  state_->resolver.add_metrics(metrics);
+  return metrics;
+}
+
+}  // namespace ww::workload

@@ -1,0 +1,64 @@
+// For whom a process runs: its cgroup's path, checked against and completed from what the node knows.
+//
+//   Attributor attributor(tenants, HostFiles::find());
+//   const WorkloadPtr workload = attributor.of(parse_proc_cgroup(text), uid);
+//
+// For one thread. Every table is bounded.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/host_files.hpp"
+#include "base/metric.hpp"
+#include "event/process.hpp"
+#include "event/workload.hpp"
+#include "workload/attribution/bundle.hpp"
+#include "workload/attribution/cgroups.hpp"
+#include "workload/attribution/runtime_call.hpp"
+#include "workload/attribution/tenants.hpp"
+
+namespace ww::workload {
+
+/// For a question about a cgroup rather than a process. The kernel gives this uid to nobody.
+inline constexpr std::uint32_t no_uid = 0xffff'ffff;
+
+class Attributor {
+ public:
+  Attributor(TenantMap tenants, HostFiles host);
+  Attributor(Attributor&&) noexcept;
+  Attributor& operator=(Attributor&&) noexcept;
+  ~Attributor();
+
+  /// Cached, shared and never null. The first sight of a container reads its engine's files.
+  [[nodiscard]] WorkloadPtr of(const Cgroups& cgroups, std::uint32_t uid);
+
+  /// A verified runtime works on a container, whose names are read now because it may soon be gone. `bundle`
+  /// is null if it was not read. `uid` is the runtime's, on the host: any user can run the real runc on a
+  /// bundle of their own making, and is believed only about themselves.
+  void note_runtime(const RuntimeCall& call, const Bundle* bundle, std::uint32_t uid = 0);
+  /// The container given to note_runtime(), for the runtime itself and its legacy hooks. Null if unknown.
+  [[nodiscard]] WorkloadPtr of_container(const std::string& runtime_id, std::uint32_t uid);
+  /// The runtime has put the container's first process here. An empty path is skipped.
+  void bind(const std::string& runtime_id, const Cgroups& cgroups);
+
+  /// Learns a Slurm job's enroot or Apptainer image.
+  void note_exec(const Cgroups& cgroups, const ProcessExec& exec);
+
+  /// To be called once a second. Looks again for names that were missing, and returns the workloads that
+  /// have changed since of() gave them out.
+  [[nodiscard]] std::vector<WorkloadPtr> late_names();
+
+  /// The number if the host's /etc/passwd has no name for it.
+  [[nodiscard]] std::string user_name(std::uint32_t uid);
+
+  [[nodiscard]] std::vector<Metric> metrics() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace ww::workload

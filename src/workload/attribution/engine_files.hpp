@@ -1,0 +1,77 @@
+// What container engines and the kubelet have on the node's disk. No engine is asked over its socket: it may
+// hang, and has often forgotten a short-lived container by the time that it answers.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/host_files.hpp"
+#include "workload/attribution/bundle.hpp"
+
+namespace ww::workload {
+
+struct PodNames {
+  std::string uid;
+  std::string name;
+  std::string namespace_;
+};
+
+/// What is unknown is empty.
+struct ContainerRecord {
+  std::string engine;
+  std::string name;
+  std::string image;
+  PodNames pod;
+  std::string cgroup;                ///< where the engine meant it to run
+  std::optional<std::uint32_t> uid;  ///< as whom it starts
+
+  /// Takes from `other` what is missing here.
+  void fill_from(const ContainerRecord& other);
+};
+
+/// A container that runc has in its state folder.
+struct RuncState {
+  std::string id;
+  std::string bundle;
+  std::vector<std::string> cgroups;  ///< paths within the hierarchies
+};
+
+class EngineFiles {
+ public:
+  explicit EngineFiles(HostFiles host);
+
+  [[nodiscard]] const HostFiles& host() const { return host_; }
+
+  /// From a bundle in `dir`, and from the files of the engine that wrote it. With `by_root`, that engine's
+  /// folders are also searched for other containers from now on.
+  [[nodiscard]] ContainerRecord describe(const std::string& id, const std::string& dir, const Bundle& bundle,
+                                         bool by_root);
+  /// From the folders of the engines that run as root.
+  [[nodiscard]] ContainerRecord find(const std::string& id);
+  /// From a user's own Podman and Docker folders, where that user can write anything.
+  [[nodiscard]] ContainerRecord find_rootless(const std::string& id, const std::string& home) const;
+  /// Whether an engine that runs as root has this container. Reads no file.
+  [[nodiscard]] bool has(const std::string& id) const;
+
+  /// From the kubelet's log folders.
+  [[nodiscard]] PodNames find_pod(const std::string& uid) const;
+  [[nodiscard]] ContainerRecord find_in_logs(const std::string& id) const;
+
+  /// Running containers whose ids no engine made, so that their cgroups do not give them away.
+  [[nodiscard]] std::vector<RuncState> hand_named_containers() const;
+
+ private:
+  [[nodiscard]] std::vector<std::string> list(const std::string& dir) const;
+  [[nodiscard]] bool exists(const std::string& path) const;
+  /// Empty if there is none.
+  [[nodiscard]] std::string find_bundle(const std::string& id) const;
+
+  HostFiles host_;
+  std::vector<std::string> task_dirs_;    ///< containerd's, each with NAMESPACE/ID/config.json
+  std::vector<std::string> docker_dirs_;  ///< data roots, each with containers/ID/config.v2.json
+  std::vector<std::string> store_dirs_;   ///< of containers/storage, each with ID/userdata/config.json
+};
+
+}  // namespace ww::workload

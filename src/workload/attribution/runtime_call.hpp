@@ -1,0 +1,28 @@
+// The command line of an OCI runtime: `runc --root /run/docker/runc create --bundle DIR ID`.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace ww::workload {
+
+struct RuntimeCall {
+  std::string runtime;  ///< runc, crun, runsc or youki
+  std::string verb;
+  std::string id;
+  std::string bundle;      ///< absolute; for a call that creates a container
+  std::string state_root;  ///< absolute; empty for the runtime's default
+
+  /// `create`, `run` or `restore`.
+  [[nodiscard]] bool creates() const;
+};
+
+/// Nothing unless the program is named like a runtime and `argv` has a verb that works on one container, with
+/// its id. The name proves nothing: the caller judges the executable.
+[[nodiscard]] std::optional<RuntimeCall> parse_runtime_call(std::string_view program_name,
+                                                            std::span<const std::string> argv,
+                                                            std::string_view cwd);
+
+}  // namespace ww::workload
