@@ -1,0 +1,1 @@
+module(http ww_base)

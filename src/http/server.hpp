@@ -1,0 +1,40 @@
+// An HTTP/1.1 server that no client can make slow or large.
+//
+//   WW_LET(listener, http::listen_on("127.0.0.1:0"));
+//   const http::Server server(std::move(listener), [](const http::Request&) { return http::Response{}; });
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+#include "base/clock.hpp"
+#include "http/listener.hpp"
+#include "http/message.hpp"
+
+namespace ww::http {
+
+struct Limits {
+  std::size_t header_bytes = 16 << 10;
+  std::size_t body_bytes = 16 << 10;
+  /// At the limit, the connection that has waited longest for a request makes room for a new one.
+  std::size_t connections = 128;
+  Nanos request_time = 10 * second;   ///< for a whole request, from the connection or the last response
+  Nanos response_time = 30 * second;  ///< for the client to take a whole response
+};
+
+/// Called on several threads at once. An exception becomes a 500.
+using Handler = std::function<Response(const Request&)>;
+
+class Server {
+ public:
+  Server(Listener listener, Handler handler, const Limits& limits = {});
+  /// Waits for the handlers that are running, and closes every connection.
+  ~Server();
+
+ private:
+  class Loop;
+  std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace ww::http
