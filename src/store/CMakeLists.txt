@@ -1,0 +1,1 @@
+module(store ww_event dep::sqlite)
