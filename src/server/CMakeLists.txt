@@ -1,0 +1,1 @@
+module(server ww_console ww_http ww_store)
