@@ -52,6 +52,11 @@ bool passes(const Present&, std::string_view) {
 
 bool passes(const Plain& plain, std::string_view value) {
   const auto& [text, anchors] = plain.literal;
+  // Folding case copies, so only what can matter is folded: `fieldref` brings long texts on either side.
+  if (value.size() < text.size()) return false;
+  if (anchors.start && anchors.end && value.size() != text.size()) return false;
+  if (anchors.start || anchors.end)
+    value = value.substr(anchors.start ? 0 : value.size() - text.size(), text.size());
   return plain.cased ? has_text(value, text, anchors) : has_text(lowercase(value), lowercase(text), anchors);
 }
 

@@ -1,8 +1,7 @@
 #include "detect/sigma/link.hpp"
 
 #include <algorithm>
-
-#include "base/text.hpp"
+#include <numeric>
 
 namespace ww::detect::sigma {
 namespace {
@@ -17,8 +16,8 @@ bool any_has_field(std::span<const EventType> types, const std::string& field) {
 }
 
 std::vector<EventType> every_type() {
-  std::vector<EventType> types;
-  for (EventType type = 0; type < event_type_count; ++type) types.push_back(type);
+  std::vector<EventType> types(event_type_count);
+  std::iota(types.begin(), types.end(), 0);
   return types;
 }
 

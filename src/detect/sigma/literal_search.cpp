@@ -13,7 +13,9 @@ constexpr std::uint8_t text_start = 1;
 constexpr std::uint8_t text_end = 2;
 constexpr std::uint8_t first_byte_symbol = 3;
 
-constexpr std::size_t max_rows = 1024;
+constexpr std::uint32_t max_rows = 1024;
+/// Set in a row's entry if a literal ends at the state that it leads to.
+constexpr std::uint16_t ends_literal = 0x8000;
 
 }  // namespace
 
@@ -68,7 +70,10 @@ void LiteralSearch::build_tree(std::span<const Literal> literals) {
 
 /// A fallback is shallower than its state, so in this order it is always complete before it is needed.
 void LiteralSearch::link_states() {
-  row_count_ = static_cast<std::uint32_t>(std::min(states_.size(), max_rows));
+  while (row_count_ < max_rows && row_count_ < states_.size() &&
+         states_[row_count_].first_child + states_[row_count_].children <= ends_literal) {
+    ++row_count_;
+  }
   const std::size_t width = std::size_t{1} << row_shift_;
   rows_.resize(row_count_ * width);
   for (std::uint32_t id = 0; id < states_.size(); ++id) {
@@ -80,8 +85,11 @@ void LiteralSearch::link_states() {
     }
     for (std::uint32_t child = state.first_child; child < state.first_child + state.children; ++child) {
       if (id != 0) states_[child].fallback = step(state.fallback, states_[child].symbol);
-      if (id < row_count_) rows_[id * width + states_[child].symbol] = child;
+      if (id < row_count_) rows_[id * width + states_[child].symbol] = static_cast<std::uint16_t>(child);
     }
+  }
+  for (std::uint16_t& next : rows_) {
+    if (states_[next].literal != no_literal) next |= ends_literal;
   }
 }
 
@@ -93,7 +101,7 @@ inline std::uint32_t LiteralSearch::step(std::uint32_t state, std::uint8_t symbo
     }
     state = deep.fallback;
   }
-  return rows_[state << row_shift_ | symbol];
+  return rows_[state << row_shift_ | symbol] & (ends_literal - 1U);
 }
 
 /// A literal's suffixes were reported with it, so stopping at the first known one keeps the scan linear.
@@ -108,10 +116,18 @@ void LiteralSearch::scan(std::string_view text) {
   if (seen_.empty()) return;
   std::uint32_t state = step(0, text_start);
   for (const char byte : text) {
-    state = step(state, symbols_[static_cast<unsigned char>(byte)]);
-    if (states_[state].literal != no_literal) [[unlikely]] {
-      report(states_[state].literal);
+    const std::uint8_t symbol = symbols_[static_cast<unsigned char>(byte)];
+    if (state < row_count_) [[likely]] {
+      // Most of a rule set's time goes on this load, so the common case touches nothing else.
+      state = rows_[state << row_shift_ | symbol];
+      if (state < ends_literal) [[likely]] {
+        continue;
+      }
+      state -= ends_literal;
+    } else {
+      state = step(state, symbol);
     }
+    report(states_[state].literal);
   }
   report(states_[step(state, text_end)].literal);
 }

@@ -43,7 +43,7 @@ class LiteralSearch {
   std::vector<State> states_;
   /// Ordinary text stays near the root. Only those states get a row of ready transitions, which bounds the
   /// table; deeper ones search their children and fall back.
-  std::vector<std::uint32_t> rows_;
+  std::vector<std::uint16_t> rows_;
   std::uint32_t row_count_ = 0;
   unsigned row_shift_ = 0;
   std::vector<std::uint32_t> shorter_;  ///< by literal: the longest literal that is a proper suffix of it

@@ -22,6 +22,20 @@ bool has_yaml_suffix(std::string_view path) {
   return lower.ends_with(".yml") || lower.ends_with(".yaml");
 }
 
+/// The same for a file and its copy from another system.
+std::vector<std::string_view> filled_lines(std::string_view text) {
+  std::vector<std::string_view> lines = split(without_bom(text), "\r\n");
+  std::erase_if(lines, [](std::string_view line) { return trim(line).empty(); });
+  return lines;
+}
+
+/// A copy of a built-in file adds nothing, and its ids would clash.
+bool is_built_in(std::string_view text) {
+  const std::vector<std::string_view> lines = filled_lines(text);
+  return std::ranges::any_of(embedded::rules(),
+                             [&](const EmbeddedFile& file) { return filled_lines(file.bytes) == lines; });
+}
+
 class Loader {
  public:
   std::vector<RuleFile> files;
@@ -59,8 +73,7 @@ class Loader {
 
     Result<std::string> text = read_file(path);
     if (!text) return complain(path, text.error().message);
-    const auto same = [&](const EmbeddedFile& built_in) { return built_in.bytes == *text; };
-    if (std::ranges::none_of(embedded::rules(), same)) files.push_back({path, std::move(*text)});
+    if (!is_built_in(*text)) files.push_back({path, std::move(*text)});
     return true;
   }
 

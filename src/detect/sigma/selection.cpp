@@ -167,6 +167,7 @@ class SelectionReader {
       checks.emplace_back(Comparison{.limit = *number});
     }
     std::vector<NodeId> spellings;
+    spellings.reserve(checks.size());
     for (Check& check : checks) spellings.push_back(test(key, std::move(check)));
     return detection_.add(Op::any, std::move(spellings));
   }

@@ -404,6 +404,21 @@ TEST(SigmaMatcher, AgreesWithANaiveMatcher) {
   }
 }
 
+TEST(SigmaMatcher, FindsEachValueOfAVeryLongList) {
+  // So many states lie near the root that their numbers outgrow the entries of the search's rows.
+  RandomRules random(1);
+  std::vector<std::string> words;
+  words.reserve(60'000);
+  for (int i = 0; i < 60'000; ++i) {
+    words.push_back(random.text("abcdefghijklmnopqrstuvwxyz0123456789_=+./", 12) + "~");
+  }
+  RuleSet rules = compile(rule("r", "s: {CommandLine|contains: [" + join(words, ", ") + "]}, condition: s"));
+  for (const std::string& word : words) {
+    ASSERT_EQ(fired(rules, exec("/x", word)), "r") << word;
+    ASSERT_EQ(fired(rules, exec("/x", word.substr(0, word.size() - 1))), "") << word;
+  }
+}
+
 TEST(SigmaMatcher, HostileTextTakesLinearTime) {
   std::string suffixes;
   for (std::size_t size = 1; size <= 500; ++size) suffixes += std::string(size, 'a') + ", ";

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/file.hpp"
 #include "harness.hpp"
 #include "support/child.hpp"
 #include "support/places.hpp"
@@ -25,6 +26,7 @@ TEST(SigmaLoader, ReadsEachRuleFileOnce) {
   const test::TempDir dir;
   const std::string first = dir.write("a.yml", any_exec("a"));
   dir.write("deep/er/b.YAML", any_exec("b"));
+  dir.write("copy.yml", "\xef\xbb\xbf\r\n" + must(read_file(test::source_path("rules/shell_socat.yml"))));
   dir.write("README.md", "not: [yaml");
   dir.write(".git/c.yml", "not: [yaml");
   must(::symlink("..", (dir / "deep/loop").c_str()) == 0, "make a link");
