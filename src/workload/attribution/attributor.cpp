@@ -127,11 +127,11 @@ struct Attributor::State {
 
     // A cgroup with others below it already is not the container's own: it gets that one, and not them.
     const auto below = [&](const std::string& path) { return path != cgroup && is_within(path, cgroup); };
-    const bool whole_tree = resolver.is_bound_tree(cgroup) ||
-                            std::none_of(answers.begin(), answers.end(), [&](const auto& entry) {
-                              return below(entry.first.v2) || below(entry.first.v1);
-                            });
-    resolver.bind(cgroup, start, whole_tree);
+    const bool empty_below = std::none_of(answers.begin(), answers.end(), [&](const auto& entry) {
+      return below(entry.first.v2) || below(entry.first.v1);
+    });
+    // An earlier verdict stands, since binding changes what is known to be below.
+    resolver.bind(cgroup, start, resolver.is_bound_tree(cgroup).value_or(empty_below));
     bound = cgroup;
     call.workload = nullptr;
     reconsider([&](const Cgroups& cgroups, const Workload&) {
@@ -151,7 +151,7 @@ struct Attributor::State {
 Attributor::Attributor(TenantMap tenants, HostFiles host)
     : state_(std::make_unique<State>(std::move(tenants), std::move(host))) {
   EngineFiles& files = state_->resolver.files();
-  for (const RuncState& running : files.hand_named_containers()) {
+  for (const RuncState& running : files.unlisted_containers()) {
     const auto bundle = read_bundle(files.host(), running.bundle);
     note_runtime({.runtime = "runc", .verb = "create", .id = running.id, .bundle = running.bundle},
                  bundle ? &*bundle : nullptr);

@@ -70,7 +70,10 @@ std::optional<std::uint32_t> host_uid(const Json& config) {
 Result<Bundle> read_bundle(const HostFiles& host, const std::string& dir) {
   const std::string path = absolute_from(dir, "config.json");
   WW_LET(config, read_json(host, path));
-  if (!config.is_object()) return fail("cannot read {}: it is not a JSON object", path);
+  // Many programs have a config.json.
+  if (text_at(config, {"ociVersion"}).empty() && text_at(config, {"root", "path"}).empty()) {
+    return fail("cannot read {}: it is not a container's configuration", path);
+  }
 
   Bundle bundle{.linker_env = linker_variables(config),
                 .cgroups_path = tame(text_at(config, {"linux", "cgroupsPath"}), max_path),

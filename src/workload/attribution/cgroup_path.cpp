@@ -120,9 +120,11 @@ std::optional<Layer> as_libvirt(std::string_view name) {
       domain = plain.starts_with(prefix) ? between(plain, prefix) : plain;
     }
     const std::size_t dash = domain.find('-');
-    if (dash != npos && is_digits(domain.substr(0, dash))) domain.remove_prefix(dash + 1);
+    const std::string number(dash != npos && is_digits(domain.substr(0, dash)) ? domain.substr(0, dash) : "");
+    if (!number.empty()) domain.remove_prefix(dash + 1);
     if (domain.empty()) continue;
-    return driver == "lxc" ? container("lxc", domain) : Layer{.kind = Kind::vm, .id = tame(domain)};
+    return driver == "lxc" ? container("lxc", domain)
+                           : Layer{.kind = Kind::vm, .id = tame(domain), .number = number};
   }
   return std::nullopt;
 }

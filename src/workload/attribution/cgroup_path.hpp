@@ -25,6 +25,7 @@ struct Layer {
   std::string id;
   std::string runtime;
   std::optional<std::uint32_t> uid;  ///< of a user, or of a job on cgroup v1
+  std::string number;                ///< libvirt's, for a VM
   std::size_t end = 0;               ///< the length of this cgroup's own path
 };
 

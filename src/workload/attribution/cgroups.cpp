@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/path.hpp"
 #include "base/text.hpp"
 #include "workload/attribution/cgroup_path.hpp"
+#include "workload/attribution/words.hpp"
 
 namespace ww::workload {
 
@@ -33,6 +35,21 @@ Cgroups parse_proc_cgroup(std::string_view text) {
     }
   }
   return cgroups;
+}
+
+std::string_view within_hierarchy(std::string_view folder) {
+  constexpr std::string_view mount = "/sys/fs/cgroup";
+  constexpr std::string_view hierarchies =
+      "unified systemd blkio cpu cpuacct cpuset devices freezer hugetlb memory misc net_cls net_prio "
+      "perf_event "
+      "pids rdma";
+  if (!is_within(folder, mount)) return folder;
+  folder.remove_prefix(mount.size());
+  // Controllers that are mounted together share a folder, such as `cpu,cpuacct`.
+  if (!folder.empty() && is_one_of(folder.substr(1, folder.find_first_of("/,", 1) - 1), hierarchies)) {
+    folder.remove_prefix(std::min(folder.find('/', 1), folder.size()));
+  }
+  return folder.empty() ? "/" : folder;
 }
 
 Workload identify(std::string_view cgroup_path) {

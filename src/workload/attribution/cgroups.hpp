@@ -23,6 +23,9 @@ struct Cgroups {
 /// Reads the text of /proc/PID/cgroup. For `v1` it also falls back on systemd's own hierarchy.
 [[nodiscard]] Cgroups parse_proc_cgroup(std::string_view text);
 
+/// The path within its hierarchy of a folder under /sys/fs/cgroup. Any other path is returned as it is.
+[[nodiscard]] std::string_view within_hierarchy(std::string_view folder);
+
 /// Of nested containers and pods this gives the innermost, which a tenant may have named. Attributor checks
 /// such claims against the node.
 [[nodiscard]] Workload identify(std::string_view cgroup_path);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -13,7 +14,7 @@ namespace ww::workload {
 namespace {
 
 constexpr std::size_t max_folders = 24;
-constexpr std::size_t max_hand_named = 1024;
+constexpr std::size_t max_unlisted = 1024;
 
 void remember(std::vector<std::string>& folders, std::string_view folder) {
   if (!folder.starts_with('/') || std::find(folders.begin(), folders.end(), folder) != folders.end()) return;
@@ -30,6 +31,11 @@ std::string above(std::string_view path, int levels) {
 std::vector<std::string> stores_in(const std::string& root) {
   return {root + "/overlay-containers", root + "/vfs-containers", root + "/btrfs-containers",
           root + "/zfs-containers"};
+}
+
+std::string letters_and_digits(std::string text) {
+  std::erase_if(text, [](unsigned char c) { return std::isalnum(c) == 0; });
+  return text;
 }
 
 void fill(std::string& text, const std::string& other) {
@@ -159,14 +165,28 @@ ContainerRecord EngineFiles::find_in_logs(const std::string& id) const {
   return {};
 }
 
-std::vector<RuncState> EngineFiles::hand_named_containers() const {
+std::string EngineFiles::find_vm(const std::string& short_name, const std::string& number) const {
+  const std::string dir = "/run/libvirt/qemu";
+  const std::string wanted = letters_and_digits(short_name);
+  for (const std::string& file : list(dir)) {
+    if (!file.ends_with(".xml") || !letters_and_digits(file).starts_with(wanted)) continue;
+    const std::string status = host_.read(absolute_from(dir, file), 1 << 20).value_or("");
+    const std::size_t start = status.find("<domain ");
+    if (start == std::string::npos) continue;
+    const std::string tag = status.substr(start, status.find('>', start) - start);
+    if (tag.find(" id='" + number + "'") != std::string::npos) return tame(file.substr(0, file.size() - 4));
+  }
+  return short_name;
+}
+
+std::vector<RuncState> EngineFiles::unlisted_containers() const {
   std::vector<std::string> roots{"/run/runc"};
   for (const std::string& name : list("/run/containerd/runc"))
     roots.push_back("/run/containerd/runc/" + name);
   std::vector<RuncState> found;
   for (const std::string& root : roots) {
     for (const std::string& id : list(root)) {
-      if (is_engine_id(id) || found.size() == max_hand_named) continue;
+      if (found.size() == max_unlisted || (is_engine_id(id) && !find_bundle(id).empty())) continue;
       if (auto state = read_runc_state(host_, absolute_from(root, id))) found.push_back(std::move(*state));
     }
   }

@@ -59,8 +59,12 @@ class EngineFiles {
   [[nodiscard]] PodNames find_pod(const std::string& uid) const;
   [[nodiscard]] ContainerRecord find_in_logs(const std::string& id) const;
 
-  /// Running containers whose ids no engine made, so that their cgroups do not give them away.
-  [[nodiscard]] std::vector<RuncState> hand_named_containers() const;
+  /// A VM's full name. Its cgroup has only `short_name`, without underscores and the like, and cut short.
+  [[nodiscard]] std::string find_vm(const std::string& short_name, const std::string& number) const;
+
+  /// What runc is running that its cgroup would not lead us to: containers with an id that no engine made, or
+  /// with a bundle in an unusual place.
+  [[nodiscard]] std::vector<RuncState> unlisted_containers() const;
 
  private:
   [[nodiscard]] std::vector<std::string> list(const std::string& dir) const;

@@ -3,6 +3,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "workload/attribution/cgroup_path.hpp"
+#include "workload/attribution/cgroups.hpp"
 #include "workload/attribution/json_file.hpp"
 
 namespace ww::workload {
@@ -13,14 +14,6 @@ constexpr std::size_t max_image = 512;
 std::string annotation(const Bundle& bundle, const std::string& name) {
   const auto found = bundle.annotations.find(name);
   return found == bundle.annotations.end() ? "" : found->second;
-}
-
-/// `/a/b` for `/sys/fs/cgroup/memory/a/b`. On pure v2 there is no folder for the hierarchy.
-std::string within_hierarchy(std::string_view folder, bool pure_v2) {
-  constexpr std::string_view mount = "/sys/fs/cgroup/";
-  if (!folder.starts_with(mount)) return {};
-  const std::size_t start = folder.find('/', mount.size() - (pure_v2 ? 1 : 0));
-  return start == std::string_view::npos ? "" : std::string(folder.substr(start));
 }
 
 }  // namespace
@@ -98,11 +91,9 @@ std::optional<RuncState> read_runc_state(const HostFiles& host, const std::strin
     constexpr std::string_view prefix = "bundle=";
     if (text_at(label).starts_with(prefix)) found.bundle = text_at(label).substr(prefix.size());
   }
-  const Json* paths = member_at(*state, {"cgroup_paths"});
-  if (paths == nullptr || !paths->is_object()) return std::nullopt;
   for (const char* controller : {"", "freezer", "devices", "memory", "pids"}) {
-    std::string path = within_hierarchy(text_at(*paths, {controller}), paths->get_object().size() == 1);
-    if (!path.empty()) found.cgroups.push_back(std::move(path));
+    const std::string_view folder = text_at(*state, {"cgroup_paths", controller});
+    if (!folder.empty()) found.cgroups.emplace_back(within_hierarchy(folder));
   }
   return found;
 }

@@ -60,7 +60,7 @@ std::optional<JobImage> from_apptainer(std::string_view program, Words words) {
   if (!is_one_of(verb, "exec run shell start test")) return std::nullopt;
   const std::string_view image = next_operand(words, apptainer_options);
   // After an option that we do not know, this could be its value, and so a secret.
-  const bool plausible = image.find('=') == std::string_view::npos &&
+  const bool plausible = image.find('=') >= image.find('?') &&
                          (image.find('/') != std::string_view::npos || image.ends_with(".sif") ||
                           image.ends_with(".simg") || image.ends_with(".img") || image.ends_with(".sqsh"));
   return plausible && !image.starts_with("instance://") ? job_image(program, image) : std::nullopt;
@@ -70,10 +70,11 @@ std::optional<JobImage> from_apptainer(std::string_view program, Words words) {
 
 std::optional<JobImage> find_job_image(Words argv, Words env) {
   // Apptainer sets Singularity's variable too, so its own comes first.
-  static constexpr std::array<std::array<std::string_view, 2>, 3> variables{
+  static constexpr std::array<std::array<std::string_view, 2>, 4> variables{
       {{"APPTAINER_CONTAINER=", "apptainer"},
        {"SINGULARITY_CONTAINER=", "singularity"},
-       {"SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_container_image=", "enroot"}}};
+       {"SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_container_image=", "enroot"},
+       {"PYXIS_CONTAINER_IMAGE=", "enroot"}}};
   for (const auto& [prefix, runtime] : variables) {
     for (const std::string_view variable : env) {
       if (variable.size() > prefix.size() && variable.starts_with(prefix)) {

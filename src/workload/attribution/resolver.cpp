@@ -86,6 +86,7 @@ Resolved Resolver::follow(const Route& route, bool again) {
       resolved.owner = layer.uid;
       if (layer.kind == Kind::pod) name_pod(resolved, again);
       if (layer.kind == Kind::container) name_container(resolved, start, again);
+      if (layer.kind == Kind::vm) workload.vm = files_.find_vm(layer.id, layer.number);
       if (layer.kind == Kind::job) {
         const Job& known = job(layer.id);
         workload.runtime = known.image.runtime;
@@ -136,7 +137,9 @@ void Resolver::name_container(Resolved& resolved, const Start* start, bool again
   if (workload.runtime == "unknown" && !record.engine.empty()) workload.runtime = record.engine;
   workload.container_name = record.name;
   workload.image = record.image;
-  resolved.owner = rootless ? start->caller : record.uid;
+  // A pod chooses its own `runAsUser`.
+  if (workload.pod_uid.empty()) resolved.owner = record.uid;
+  if (rootless) resolved.owner = start->caller;
 
   // The kubelet's own word about the pod comes first.
   const bool same_pod =
@@ -203,9 +206,9 @@ void Resolver::bind(const std::string& cgroup, const Start& start, bool whole_tr
   bindings_.put(cgroup, {start, whole_tree});
 }
 
-bool Resolver::is_bound_tree(const std::string& cgroup) const {
+std::optional<bool> Resolver::is_bound_tree(const std::string& cgroup) const {
   const Binding* binding = bindings_.peek(cgroup);
-  return binding != nullptr && binding->whole_tree;
+  return binding != nullptr ? std::optional(binding->whole_tree) : std::nullopt;
 }
 
 bool Resolver::is_nodes_own(const std::string& id) const {

@@ -54,7 +54,8 @@ class Resolver {
   void remember(const Start& start);
   /// Makes `cgroup`, and with `whole_tree` all below it, the container of `start`.
   void bind(const std::string& cgroup, const Start& start, bool whole_tree);
-  [[nodiscard]] bool is_bound_tree(const std::string& cgroup) const;
+  /// The `whole_tree` with which `cgroup` is bound, if it is.
+  [[nodiscard]] std::optional<bool> is_bound_tree(const std::string& cgroup) const;
   /// Whether this is the id of a container that root has made on this node.
   [[nodiscard]] bool is_nodes_own(const std::string& id) const;
 

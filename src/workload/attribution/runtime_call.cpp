@@ -4,6 +4,7 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "workload/attribution/cgroup_path.hpp"
 #include "workload/attribution/words.hpp"
 
 namespace ww::workload {
@@ -23,14 +24,12 @@ constexpr std::string_view exec_options =
     "console-socket pid-file pidfd-socket preserve-fds internal-pid-file pass-fd exec-fd cwd e env u user g "
     "additional-gids p process process-label apparmor c cap cgroup";
 
-/// `runc` for `runc`, `runc.amd64` and `sysbox-runc`.
-std::string_view runtime_named(std::string_view program) {
-  program = base_name(program);
-  if (program.find("run") == std::string_view::npos && !program.starts_with("youki")) return {};
+/// `runc` for `runc.amd64` and `sysbox-runc`. An unknown runtime keeps its name.
+std::string runtime_named(std::string_view program) {
   for (const std::string_view word : split(program, "-._ ")) {
-    if (is_one_of(word, "runc crun runsc youki")) return word;
+    if (is_one_of(word, "runc crun runsc youki")) return std::string(word);
   }
-  return {};
+  return tame(program);
 }
 
 bool takes_value(const RuntimeCall& call, std::string_view option) {
@@ -83,9 +82,13 @@ bool RuntimeCall::creates() const {
 
 std::optional<RuntimeCall> parse_runtime_call(std::string_view program_name,
                                               std::span<const std::string> argv, std::string_view cwd) {
-  if (argv.size() < 3) return std::nullopt;
-  RuntimeCall call{.runtime = std::string(runtime_named(program_name))};
-  if (call.runtime.empty()) return std::nullopt;
+  const auto is_verb = [](const std::string& word) { return is_one_of(word, verbs); };
+  // This is all that most execs cost.
+  if (argv.size() < 3 ||
+      !(argv[1].starts_with('-') ? std::any_of(argv.begin() + 2, argv.end(), is_verb) : is_verb(argv[1]))) {
+    return std::nullopt;
+  }
+  RuntimeCall call{.runtime = runtime_named(base_name(program_name))};
 
   for (std::size_t i = 1; i < argv.size(); ++i) {
     const std::string& word = argv[i];
@@ -96,7 +99,7 @@ std::optional<RuntimeCall> parse_runtime_call(std::string_view program_name,
       if (call.id.empty()) call.id = word;
       // Options may follow the id of a new container. After `exec`, what follows is the command.
       if (!call.creates()) break;
-    } else if (is_one_of(word, verbs)) {
+    } else if (is_verb(word)) {
       call.verb = word;
     } else {
       // runsc has too many global options to list; a word after one is its value, unless it is a verb.

@@ -9,7 +9,7 @@
 namespace ww::workload {
 
 struct RuntimeCall {
-  std::string runtime;  ///< runc, crun, runsc or youki
+  std::string runtime;  ///< runc, crun, runsc, youki, or else the program's name
   std::string verb;
   std::string id;
   std::string bundle;      ///< absolute; for a call that creates a container
@@ -19,8 +19,9 @@ struct RuntimeCall {
   [[nodiscard]] bool creates() const;
 };
 
-/// Nothing unless the program is named like a runtime and `argv` has a verb that works on one container, with
-/// its id. The name proves nothing: the caller judges the executable.
+/// Nothing unless `argv` has a verb that works on one container, with its id. Runtimes get renamed and
+/// wrapped, so any program name will do, and `systemctl start ssh` fits too: the caller judges the
+/// executable.
 [[nodiscard]] std::optional<RuntimeCall> parse_runtime_call(std::string_view program_name,
                                                             std::span<const std::string> argv,
                                                             std::string_view cwd);
