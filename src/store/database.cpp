@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <cerrno>
@@ -28,6 +29,19 @@ int bind_value(sqlite3_stmt* statement, int position, const Value& value) {
                                text->size(), SQLITE_STATIC, SQLITE_UTF8);
   }
   return sqlite3_bind_null(statement, position);
+}
+
+/// For a commit that fails, only the journal knows why.
+int last_errno(sqlite3* connection) {
+  int cause = sqlite3_system_errno(connection);
+  sqlite3_file* journal = nullptr;
+  if (cause == 0) {
+    sqlite3_file_control(connection, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&journal));
+  }
+  if (journal != nullptr && journal->pMethods != nullptr) {
+    journal->pMethods->xFileControl(journal, SQLITE_FCNTL_LAST_ERRNO, &cause);
+  }
+  return cause;
 }
 
 }  // namespace
@@ -87,9 +101,11 @@ Result<> Database::check_header(const Schema& schema) {
   constexpr std::size_t schema_changes_offset = 40;
   constexpr std::size_t application_id_offset = 68;
   sqlite3_file* file = nullptr;
-  sqlite3_int64 size = 0;
   sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
-  if (file->pMethods->xFileSize(file, &size) != SQLITE_OK) return fail("cannot read {}", path_);
+  // SQLite's own word for the size will not do: it calls a file of one byte empty.
+  struct stat found{};
+  if (::stat(path_.c_str(), &found) != 0) return fail("cannot read {}: {}", path_, errno_text(errno));
+  const std::int64_t size = found.st_size;
   if (size == 0) return {};
   std::array<char, 100> header{};
   const int status = file->pMethods->xRead(file, header.data(), header.size(), 0);
@@ -194,8 +210,7 @@ void Database::limit_time(Nanos limit) {
 tl::unexpected<Error> Database::failure() {
   const int code = sqlite3_errcode(connection_.get());
   const char* words = sqlite3_errmsg(connection_.get());
-  const int cause =
-      code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(connection_.get()) : 0;
+  const int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? last_errno(connection_.get()) : 0;
   out_of_space_ = code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT;
   if (out_of_space_) return fail("{}: the disk is full", path_);
   if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {

@@ -42,7 +42,7 @@ std::optional<Cursor> parse_cursor(std::string_view text) {
   return Cursor{*time, *number};
 }
 
-Reader::Reader(Database db) : db_(std::move(db)) {
+Reader::Reader(Database db, Turns& queries) : queries_(queries), db_(std::move(db)) {
   db_.limit_time(query_time);
 }
 
@@ -60,7 +60,7 @@ Result<Page> Reader::page(Selection selection, const Range& range) {
   Page page;
   Cursor last;
   std::size_t bytes = 0;
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard turn(queries_);
   WW_TRY(db_.run(sql, selection.values, [&](const Row& row) {
     if (page.items.size() == range.limit || bytes >= max_page_bytes) {
       page.next = last;
@@ -93,14 +93,14 @@ Result<Page> Reader::events(const EventQuery& query) {
 
 Result<std::optional<std::string>> Reader::alert(std::string_view id) {
   std::optional<std::string> json;
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard turn(queries_);
   WW_TRY(db_.run("SELECT json FROM alerts WHERE id = ?", {id}, [&](const Row& row) { json = row.text(0); }));
   return json;
 }
 
 Result<std::array<std::int64_t, severity_count>> Reader::count_alerts() {
   std::array<std::int64_t, severity_count> counts{};
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard turn(queries_);
   for (std::size_t severity = 0; severity < counts.size(); ++severity) {
     WW_LET(count, db_.number("SELECT count(*) FROM alerts WHERE severity = ?",
                              {static_cast<std::int64_t>(severity)}));

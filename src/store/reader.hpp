@@ -4,13 +4,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "store/rows.hpp"
+#include "store/turns.hpp"
 
 namespace ww::store {
 
@@ -56,7 +56,7 @@ struct Page {
 /// Safe for several threads.
 class Reader {
  public:
-  explicit Reader(Database db);
+  Reader(Database db, Turns& queries);
 
   [[nodiscard]] Result<Page> alerts(const AlertQuery& query);
   [[nodiscard]] Result<std::optional<std::string>> alert(std::string_view id);
@@ -67,7 +67,7 @@ class Reader {
   struct Selection;
   [[nodiscard]] Result<Page> page(Selection selection, const Range& range);
 
-  std::mutex mutex_;
+  Turns& queries_;
   Database db_;
 };
 

@@ -18,6 +18,11 @@ std::int64_t margin(std::uint64_t max_bytes) {
   return static_cast<std::int64_t>(std::min<std::uint64_t>(max_bytes / 2, 32 << 20));
 }
 
+std::int64_t size_of(const std::string& file) {
+  struct stat status{};
+  return ::stat(file.c_str(), &status) == 0 ? status.st_size : 0;
+}
+
 std::string reserve_of(const std::string& path) {
   return path + "-reserve";
 }
@@ -44,27 +49,28 @@ Budget::Budget(std::uint64_t max_bytes)
       rows_a_step(margin(max_bytes) / (8 * page_bytes)) {}
 
 std::uint64_t bytes_on_disk(const std::string& path) {
-  std::uint64_t bytes = 0;
-  for (const std::string& file : {path, path + "-wal", path + "-shm", reserve_of(path)}) {
-    struct stat status{};
-    if (::stat(file.c_str(), &status) == 0) bytes += status.st_size;
-  }
-  return bytes;
+  return size_of(path) + size_of(path + "-wal") + size_of(path + "-shm") + size_of(reserve_of(path));
 }
 
 void release_reserve(const std::string& path) {
   ::unlink(reserve_of(path).c_str());
 }
 
-Janitor::Janitor(Database& db, std::string path, const Retention& retention)
-    : db_(db), path_(std::move(path)), retention_(retention), budget_(retention.max_bytes) {
+Janitor::Janitor(Database& db, Turns& queries, std::string path, const Retention& retention)
+    : db_(db),
+      queries_(queries),
+      path_(std::move(path)),
+      retention_(retention),
+      budget_(retention.max_bytes) {
   restore_reserve();
 }
 
 Result<bool> Janitor::tidy() {
   if (!has_reserve_) restore_reserve();
-  WW_LET(expired, expire());
+  // Queries that follow each other without a gap keep the log from starting over.
+  if (size_of(path_ + "-wal") > 3 * budget_.log_bytes) WW_TRY(fold_log());
   WW_LET(evicted, evict());
+  WW_LET(expired, expire());
   WW_LET(shrunk, shrink());
   return expired || evicted || shrunk;
 }
@@ -73,8 +79,8 @@ void Janitor::on_full_disk() {
   release_reserve(path_);
   has_reserve_ = false;
   if (!full_at_) full_at_ = used_bytes().value_or(budget_.row_bytes);
-  // If this fails, so does the next write, which reports it.
-  std::ignore = db_.script("PRAGMA wal_checkpoint(TRUNCATE)");
+  // The log keeps its blocks, to be written again. If this fails, so does the next write, which reports it.
+  std::ignore = fold_log();
 }
 
 Result<std::int64_t> Janitor::used_bytes() {
@@ -93,22 +99,34 @@ Result<bool> Janitor::expire() {
   return std::max(events, db_.changes()) == budget_.rows_a_step;
 }
 
+/// Frees more than a batch can add, so that no flood outruns it.
 Result<bool> Janitor::evict() {
-  WW_LET(used, used_bytes());
+  const std::int64_t allowed = std::min(budget_.row_bytes, full_at_.value_or(budget_.row_bytes));
+  WW_LET(before, used_bytes());
+  std::int64_t used = before;
+  while ((over_budget_ = used > allowed)) {
+    if (before - used >= static_cast<std::int64_t>(4 * budget_.batch_bytes)) return true;
+    // A full disk may be someone else's doing, and is no reason to delete an alert.
+    WW_LET(deleted, delete_least_needed(used > budget_.row_bytes));
+    if (!deleted) break;
+    WW_LET(after, used_bytes());
+    used = after;
+  }
   over_budget_ = false;
-  if (used <= std::min(budget_.row_bytes, full_at_.value_or(budget_.row_bytes))) return false;
+  return false;
+}
+
+Result<bool> Janitor::delete_least_needed(bool alerts_too) {
   WW_TRY(db_.run("DELETE FROM events WHERE number IN (SELECT number FROM events ORDER BY ts LIMIT ?)",
                  {budget_.rows_a_step}));
   evictions_.events += db_.changes();
-  // A full disk may be someone else's doing, and is no reason to delete an alert.
-  if (db_.changes() == 0 && used > budget_.row_bytes) {
+  if (db_.changes() == 0 && alerts_too) {
     WW_TRY(db_.run(
         "DELETE FROM alerts WHERE number IN (SELECT number FROM alerts ORDER BY severity, last_seen LIMIT ?)",
         {budget_.rows_a_step / 16}));
     evictions_.alerts += db_.changes();
   }
-  over_budget_ = db_.changes() > 0;
-  return over_budget_;
+  return db_.changes() > 0;
 }
 
 /// A few free pages are soon used again. Many mean that the limit was lowered, or that a burst has expired.
@@ -119,8 +137,14 @@ Result<bool> Janitor::shrink() {
   WW_LET(left, db_.number("PRAGMA freelist_count"));
   if (left < free_pages && left * page_bytes > budget_.log_bytes) return true;
   // The file is only cut when the log is folded in.
-  WW_TRY(db_.script("PRAGMA wal_checkpoint(PASSIVE)"));
+  WW_TRY(fold_log());
   return false;
+}
+
+/// With no query running, the whole log is folded in, and the next write starts it over.
+Result<> Janitor::fold_log() {
+  const std::lock_guard turn(queries_);
+  return db_.script("PRAGMA wal_checkpoint(PASSIVE)");
 }
 
 void Janitor::restore_reserve() {

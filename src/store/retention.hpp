@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "store/database.hpp"
+#include "store/turns.hpp"
 
 namespace ww::store {
 
@@ -42,7 +43,7 @@ struct Evictions {
 
 class Janitor {
  public:
-  Janitor(Database& db, std::string path, const Retention& retention);
+  Janitor(Database& db, Turns& queries, std::string path, const Retention& retention);
 
   /// One short step, so that a waiting alert is not held up. Returns whether there is more to do.
   [[nodiscard]] Result<bool> tidy();
@@ -59,11 +60,14 @@ class Janitor {
  private:
   [[nodiscard]] Result<std::int64_t> used_bytes();
   [[nodiscard]] Result<bool> evict();
+  [[nodiscard]] Result<bool> delete_least_needed(bool alerts_too);
   [[nodiscard]] Result<bool> expire();
   [[nodiscard]] Result<bool> shrink();
+  [[nodiscard]] Result<> fold_log();
   void restore_reserve();
 
   Database& db_;
+  Turns& queries_;
   std::string path_;
   Retention retention_;
   Budget budget_;

@@ -24,6 +24,8 @@ Result<std::unique_ptr<Store>> Store::open(const std::string& folder, const Rete
 }
 
 Store::Store(Fd lock, Database writing, Database reading, const std::string& path, const Retention& retention)
-    : lock_(std::move(lock)), writer_(std::move(writing), path, retention), reader_(std::move(reading)) {}
+    : lock_(std::move(lock)),
+      writer_(std::move(writing), queries_, path, retention),
+      reader_(std::move(reading), queries_) {}
 
 }  // namespace ww::store

@@ -29,6 +29,7 @@ class Store {
 
   // The writer closes after the reader, since the last connection folds the log in; the lock goes last.
   Fd lock_;
+  Turns queries_;
   Writer writer_;
   Reader reader_;
 };

@@ -21,11 +21,11 @@ Result<> commit(Database& db, const std::vector<AnyRow>& rows) {
 
 }  // namespace
 
-Writer::Writer(Database db, const std::string& path, const Retention& retention)
+Writer::Writer(Database db, Turns& queries, const std::string& path, const Retention& retention)
     : path_(path),
       budget_(retention.max_bytes),
       db_(std::move(db)),
-      janitor_(db_, path, retention),
+      janitor_(db_, queries, path, retention),
       backlog_(backlog_bytes),
       thread_([this] { run(); }) {}
 

@@ -30,7 +30,7 @@ struct Health {
 
 class Writer {
  public:
-  Writer(Database db, const std::string& path, const Retention& retention);
+  Writer(Database db, Turns& queries, const std::string& path, const Retention& retention);
   /// Writes what is queued.
   ~Writer();
 
