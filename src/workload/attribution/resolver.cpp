@@ -24,8 +24,9 @@ void Resolver::Route::insert(const Start& start, std::size_t end) {
     return;
   }
   const std::string& runtime = start.record.engine.empty() ? start.runtime : start.record.engine;
-  path.layers.insert(path.layers.begin() + at, Layer{.id = start.id, .runtime = runtime, .end = end});
-  starts.insert(starts.begin() + at, &start);
+  const auto offset = static_cast<std::ptrdiff_t>(at);
+  path.layers.insert(path.layers.begin() + offset, Layer{.id = start.id, .runtime = runtime, .end = end});
+  starts.insert(starts.begin() + offset, &start);
 }
 
 std::size_t Resolver::Route::weight() const {
