@@ -21,7 +21,7 @@ std::string get(const std::string& target) {
 
 class Http : public testing::Test {
  protected:
-  ~Http() override { release_ = true; }
+  void TearDown() override { release_ = true; }
 
   void start(const Limits& limits = {}) {
     Listener listener = must(listen_on("127.0.0.1:0"));

@@ -266,7 +266,7 @@ TEST_F(Api, FiltersAndPagesEvents) {
   const auto pids = [&](const std::string& query) {
     std::string all;
     for (std::string cursor;;) {
-      const json::value page = get("/api/v1/events?limit=2&" + query + "&cursor=" + cursor);
+      const json::value page = get(fmt::format("/api/v1/events?limit=2&{}&cursor={}", query, cursor));
       EXPECT_FALSE(page.at("items").as_array().empty());
       all += join(column(page, "/process/pid"), "");
       if (!page.as_object().contains("next")) return all;
