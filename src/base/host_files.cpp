@@ -30,6 +30,10 @@ HostFiles HostFiles::find() {
   return HostFiles("/");
 }
 
+std::string HostFiles::process_dir() const {
+  return root_.starts_with("/proc/") ? root_.substr(0, root_.find("/root")) : "/proc/self";
+}
+
 Result<Fd> HostFiles::open(const std::string& path, int flags) const {
   const Fd root(::open(root_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!root) return fail("cannot open {}: {}", root_, errno_text(errno));

@@ -21,6 +21,8 @@ class HostFiles {
 
   /// The host's `/`, as we can open it.
   [[nodiscard]] const std::string& root() const { return root_; }
+  /// The folder in /proc of a process that has the host's mounts.
+  [[nodiscard]] std::string process_dir() const;
   /// Opens a host path. Links resolve within the host's root, and those under /proc are refused.
   [[nodiscard]] Result<Fd> open(const std::string& path, int flags) const;
   /// Reads a regular file. A pipe or device, which a tenant could plant to stall us, is an error.

@@ -14,4 +14,17 @@ struct Metric {
   double value = 0;
 };
 
+/// The size and evictions of a bounded table.
+template <class Table>
+void add_table_metrics(std::vector<Metric>& metrics, const std::string& name, const Table& table) {
+  metrics.push_back({"warpwatch_table_entries",
+                     "Entries in one of the agent's bounded tables.",
+                     {{"table", name}},
+                     static_cast<double>(table.size())});
+  metrics.push_back({"warpwatch_table_evictions_total",
+                     "Entries that made room for newer ones.",
+                     {{"table", name}},
+                     static_cast<double>(table.evictions())});
+}
+
 }  // namespace ww

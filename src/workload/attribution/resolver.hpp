@@ -96,16 +96,4 @@ class Resolver {
   std::uint64_t false_claims_ = 0;
 };
 
-template <class Table>
-void add_table_metrics(std::vector<Metric>& metrics, const std::string& name, const Table& table) {
-  metrics.push_back({"warpwatch_attribution_entries",
-                     "Entries in a table that attributes events to workloads.",
-                     {{"table", name}},
-                     static_cast<double>(table.size())});
-  metrics.push_back({"warpwatch_attribution_evictions_total",
-                     "Entries that made room for newer ones.",
-                     {{"table", name}},
-                     static_cast<double>(table.evictions())});
-}
-
 }  // namespace ww::workload
