@@ -1,1 +1,1 @@
-module(workload ww_event)
+module(workload ww_event ww_catalog)
