@@ -12,6 +12,7 @@ include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/module.cmake)
 include(cmake/embed.cmake)
+include(cmake/bpf.cmake)
 
 add_subdirectory(console)
 

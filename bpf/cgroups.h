@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// The scope, and cgroup paths as they are at the moment of the event, whatever the reader's cgroup namespace.
+// Both are read from the root down, so nothing that a tenant nests below its own cgroup can hide who it is.
+#pragma once
+
+#include "scratch.h"
+
+#define MAX_CGROUP_LEVEL 24
+#define CGROUP_BUDGET 768
+
+const volatile __u64 scope_id = 0;  // 0: the whole node
+
+__noinline __u64 cgroup_ancestor(__u64 address, int level) {
+  struct cgroup* cgroup = (void*)address;
+  if (bpf_core_field_exists(cgroup->ancestors)) {
+    bpf_probe_read_kernel(&address, sizeof address,
+                          (void*)address + bpf_core_field_offset(cgroup->ancestors) + level * sizeof(void*));
+    return address;
+  }
+  for (int i = 0; i < 512 && BPF_CORE_READ(cgroup, level) > level; i++) {
+    cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+  }
+  return (__u64)cgroup;
+}
+
+static __always_inline bool in_scope(struct task_struct* task) {
+  if (!scope_id) return true;
+  struct cgroup* cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+  const int depth = BPF_CORE_READ(cgroup, level);
+  for (int level = 0; level <= MAX_CGROUP_LEVEL && level <= depth; level++) {
+    struct cgroup* ancestor = (void*)cgroup_ancestor((__u64)cgroup, level);
+    if (BPF_CORE_READ(ancestor, kn, id) == scope_id) return true;
+  }
+  return false;
+}
+
+// Whether a cgroup looks like the top of a container, pod, job or user's session, all of which share one rate
+// limit with their children. A wrong guess costs only fairness under overload.
+static __always_inline bool heads_a_workload(const char* name, long length) {
+  return length > 64 || !__builtin_memcmp(name, "job_", 4) || !__builtin_memcmp(name, "lxc.", 4) ||
+         !__builtin_memcmp(name, "user-", 5);
+}
+
+// Appends one name. Returns its cgroup's id if it heads a workload, else 0.
+__noinline __u64 append_cgroup_name(__u32 kind, __u64 address, int level) {
+  struct scratch* s = scratch_of(kind);
+  if (!s || s->size > s->budget) return 0;
+  const char* name = text_tail(s);
+  struct cgroup* ancestor = (void*)cgroup_ancestor(address, level);
+  struct kernfs_node* node = BPF_CORE_READ(ancestor, kn);
+  const long length = append_string(s, BPF_CORE_READ(node, name), 256);
+  return name && length > 4 && heads_a_workload(name, length) ? BPF_CORE_READ(node, id) : 0;
+}
+
+// Returns the id of the cgroup to charge.
+__noinline __u64 append_cgroup(__u32 kind, __u64 address) {
+  struct cgroup* cgroup = (void*)address;
+  struct scratch* s = scratch_of(kind);
+  if (!s) return 0;
+  s->budget = s->size + CGROUP_BUDGET;
+  const int depth = BPF_CORE_READ(cgroup, level);
+  __u64 bucket = 0;
+  for (int level = 1; level <= MAX_CGROUP_LEVEL && level <= depth; level++) {
+    const __u64 head = append_cgroup_name(kind, address, level);
+    if (!bucket) bucket = head;
+  }
+  return bucket ? bucket : BPF_CORE_READ(cgroup, kn, id);
+}
+
+// The task's cgroup for one controller, if that is a v1 cgroup other than the root.
+static __always_inline struct cgroup* v1_cgroup(struct css_set* set, __u64 controller) {
+  struct cgroup_subsys_state* state = NULL;
+  bpf_probe_read_kernel(&state, sizeof state,
+                        (void*)set + bpf_core_field_offset(set->subsys) + controller * sizeof(void*));
+  struct cgroup* cgroup = BPF_CORE_READ(state, cgroup);
+  return BPF_CORE_READ(cgroup, level) && BPF_CORE_READ(cgroup, root, hierarchy_id) ? cgroup : NULL;
+}
+
+#define V1_CGROUP(set, id)                                              \
+  (bpf_core_enum_value_exists(enum cgroup_subsys_id, id)                \
+       ? v1_cgroup(set, bpf_core_enum_value(enum cgroup_subsys_id, id)) \
+       : NULL)
+
+static __always_inline void append_cgroups(struct scratch* s, __u32 kind, struct task_struct* task) {
+  struct css_set* set = BPF_CORE_READ(task, cgroups);
+  s->record.bucket = append_cgroup(kind, (__u64)BPF_CORE_READ(set, dfl_cgrp));
+  end_text(s, TEXT_CGROUP_V2);
+
+  // Runtimes and Slurm all use the freezer, and systemd does not.
+  struct cgroup* v1 = V1_CGROUP(set, freezer_cgrp_id);
+  // Ids are per hierarchy; the top bit keeps those of v1 apart.
+  const __u64 v1_bit = v1 ? 1ULL << 63 : 0;
+  if (!v1) v1 = V1_CGROUP(set, devices_cgrp_id);
+  if (!v1) v1 = V1_CGROUP(set, memory_cgrp_id);
+  if (!v1) v1 = V1_CGROUP(set, pids_cgrp_id);
+  if (v1) {
+    const __u64 bucket = append_cgroup(kind, (__u64)v1);
+    if (v1_bit) s->record.bucket = bucket | v1_bit;
+  }
+  end_text(s, TEXT_CGROUP_V1);
+}

@@ -1,0 +1,106 @@
+#include "sensors/bpf_support.hpp"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <malloc.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+
+#include "base/text.hpp"
+
+namespace ww::sensors {
+namespace {
+
+thread_local std::string first_warning;
+
+int keep_first_warning(libbpf_print_level level, const char* format, va_list arguments) {
+  // libbpf raises the locked-memory limit in case the kernel is old; a failure to is never the cause.
+  if (level != LIBBPF_WARN || !first_warning.empty() ||
+      std::string_view(format).find("RLIMIT") != std::string_view::npos)
+    return 0;
+  std::array<char, 256> text{};
+  std::vsnprintf(text.data(), text.size(), format, arguments);
+  first_warning = valid_utf8(trim(text.data()));
+  return 0;
+}
+
+std::string remedy_for(int error) {
+  if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
+    return "Boot a kernel built with CONFIG_DEBUG_INFO_BTF; in a container, mount /sys.";
+  }
+  if (error == EPERM || error == EACCES) {
+    return "Allow bpf(2) for this process: check its seccomp profile and SELinux or AppArmor policy, that it "
+           "is in the "
+           "host's user namespace, and that kernel lockdown is not set to confidentiality.";
+  }
+  if (error == ENOMEM)
+    return "Raise the memory limit of the agent's cgroup, or lower sensors.process.ring_mib.";
+  return "The sensor needs Linux 5.14 or later. If this kernel is one, report the message above with `uname "
+         "-r`.";
+}
+
+}  // namespace
+
+BpfAttempt::BpfAttempt(std::string sensor) : sensor_(std::move(sensor)) {
+  first_warning.clear();
+  libbpf_set_print(keep_first_warning);
+}
+
+BpfAttempt::~BpfAttempt() {
+  ::malloc_trim(0);  // libbpf has just freed its copy of the kernel's BTF, which is several megabytes
+}
+
+tl::unexpected<SensorStatus> BpfAttempt::refused(std::string_view step, int error) const {
+  return tl::unexpected(
+      SensorStatus{.name = sensor_,
+                   .state = SensorState::blind,
+                   .detail = fmt::format("cannot {} its BPF program: {}{}", step, errno_text(error),
+                                         first_warning.empty() ? "" : " (" + first_warning + ")"),
+                   .remedy = remedy_for(error)});
+}
+
+Ring::Ring(int map_fd) : fd_(map_fd), buffer_(nullptr, ring_buffer__free) {
+  // An error from the callback ends the batch; the record still counts as read.
+  const auto on_record = [](void* context, void* bytes, std::size_t size) {
+    Batch& batch = *static_cast<Batch*>(context);
+    (*batch.handler)({static_cast<const char*>(bytes), size});
+    return --batch.room > 0 ? 0 : -EAGAIN;
+  };
+  buffer_.reset(ring_buffer__new(map_fd, on_record, batch_.get(), nullptr));
+}
+
+bool Ring::consume(std::size_t limit, const Handler& handler) {
+  *batch_ = {&handler, limit};
+  return ring_buffer__consume(buffer_.get()) >= 0;
+}
+
+std::vector<std::pair<std::uint64_t, std::uint64_t>> take_counts(int map_fd) {
+  constexpr std::size_t most = 4096;  // the kernel may be adding keys as fast as we take them
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> counts;
+  for (std::uint64_t key = 0, *previous = nullptr;
+       counts.size() < most && bpf_map_get_next_key(map_fd, previous, &key) == 0; previous = &key) {
+    counts.emplace_back(key, 0);
+  }
+  for (auto& [key, count] : counts) bpf_map_lookup_and_delete_elem(map_fd, &key, &count);
+  return counts;
+}
+
+std::uint64_t skipped_runs(const bpf_object& object) {
+  std::uint64_t total = 0;
+  for (bpf_program* program = nullptr; (program = bpf_object__next_program(&object, program)) != nullptr;) {
+    bpf_prog_info info{};
+    __u32 size = sizeof info;
+    if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0) total += info.recursion_misses;
+  }
+  return total;
+}
+
+std::uint32_t kernel_device(std::uint64_t dev) {
+  return major(dev) << 20 | minor(dev);
+}
+
+}  // namespace ww::sensors

@@ -1,0 +1,63 @@
+// What every loader of a BPF program needs from libbpf.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/result.hpp"
+#include "event/agent.hpp"
+
+struct bpf_object;
+struct ring_buffer;
+
+namespace ww::sensors {
+
+/// While it lives, keeps libbpf's warnings off the terminal, to explain a refusal with.
+class BpfAttempt {
+ public:
+  explicit BpfAttempt(std::string sensor);
+  BpfAttempt(const BpfAttempt&) = delete;
+  BpfAttempt& operator=(const BpfAttempt&) = delete;
+  ~BpfAttempt();
+
+  [[nodiscard]] tl::unexpected<SensorStatus> refused(std::string_view step, int error) const;
+
+ private:
+  std::string sensor_;
+};
+
+class Ring {
+ public:
+  using Handler = std::function<void(std::string_view)>;
+
+  explicit Ring(int map_fd);
+  explicit operator bool() const { return buffer_ != nullptr; }
+
+  [[nodiscard]] int fd() const { return fd_; }
+  /// Handles at most `limit` records. Returns whether that was all of them.
+  bool consume(std::size_t limit, const Handler& handler);
+
+ private:
+  struct Batch {
+    const Handler* handler = nullptr;
+    std::size_t room = 0;
+  };
+
+  int fd_;
+  std::unique_ptr<Batch> batch_ = std::make_unique<Batch>();
+  std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> buffer_;
+};
+
+/// Empties a hash map of 64-bit keys and counts.
+[[nodiscard]] std::vector<std::pair<std::uint64_t, std::uint64_t>> take_counts(int map_fd);
+/// How often the kernel has not run one of the object's programs.
+[[nodiscard]] std::uint64_t skipped_runs(const bpf_object& object);
+/// A device number from stat's encoding into the kernel's.
+[[nodiscard]] std::uint32_t kernel_device(std::uint64_t dev);
+
+}  // namespace ww::sensors

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "workload/sighting.hpp"
+
+namespace ww::sensors {
+
+struct DecodedRecord {
+  workload::Sighting sighting;
+  std::uint64_t bucket = 0;  ///< under which the kernel counts this workload's losses
+};
+
+/// Reads a record of bpf/process_record.h. Nothing if it is malformed.
+[[nodiscard]] std::optional<DecodedRecord> decode_process_record(std::string_view bytes);
+
+/// NUL-terminated arguments, as text without credentials.
+[[nodiscard]] std::vector<std::string> decode_argv(std::string_view packed);
+/// The recorded variables among NUL-terminated assignments.
+[[nodiscard]] std::vector<std::string> decode_environment(std::string_view packed);
+
+}  // namespace ww::sensors

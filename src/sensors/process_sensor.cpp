@@ -1,0 +1,167 @@
+#include "sensors/process_sensor.hpp"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+
+#include "base/bounded_map.hpp"
+#include "catalog/toolkit.hpp"
+#include "catalog/variables.hpp"
+#include "process_record.h"
+#include "sensors/bpf_support.hpp"
+#include "sensors/process_decoder.hpp"
+
+// The skeleton needs the types of process_record.h.
+#include <process.skel.h>
+
+namespace ww::sensors {
+namespace {
+
+using Skeleton = std::unique_ptr<process_bpf, decltype(&process_bpf__destroy)>;
+
+static_assert(catalog::linker_variables.size() + catalog::other_variables.size() <= MAX_VARIABLES);
+
+std::size_t default_ring_bytes() {
+  return (::sysconf(_SC_NPROCESSORS_ONLN) <= 32 ? 4 : 8) << 20;
+}
+
+variable_name variable_entry(std::string_view name, bool linker) {
+  variable_name entry{.linker = linker};
+  const std::string prefix = std::string(name) + "=";
+  const std::size_t size = std::min(prefix.size(), sizeof entry.words);
+  std::memcpy(entry.words, prefix.data(), size);
+  std::memset(entry.masks, 0xff, size);
+  return entry;
+}
+
+void configure(process_bpf& skeleton, const ProcessSensor::Options& options) {
+  auto& constants = *skeleton.rodata;
+  constants.scope_id = options.scope.cgroup_id;
+  constants.host_root_inode = options.host_root.inode;
+  constants.host_root_dev = kernel_device(options.host_root.dev);
+  variable_name* entry = constants.variables;
+  for (const std::string_view name : catalog::linker_variables) *entry++ = variable_entry(name, true);
+  for (const std::string_view name : catalog::other_variables) *entry++ = variable_entry(name, false);
+  bpf_map__set_max_entries(
+      skeleton.maps.common_ring,
+      static_cast<__u32>(options.ring_bytes != 0 ? options.ring_bytes : default_ring_bytes()));
+}
+
+int fill_watched_names(const process_bpf& skeleton) {
+  catalog::Names names = catalog::toolkit().binary_file_names();
+  names.insert(names.end(), catalog::toolkit().runtimes.begin(), catalog::toolkit().runtimes.end());
+  for (const std::string& name : names) {
+    std::array<char, WATCHED_NAME_SIZE> key{};
+    name.copy(key.data(), key.size() - 1);
+    const __u8 yes = 1;
+    if (const int error =
+            bpf_map_update_elem(bpf_map__fd(skeleton.maps.watched_names), key.data(), &yes, BPF_ANY))
+      return error;
+  }
+  return 0;
+}
+
+}  // namespace
+
+struct ProcessSensor::State {
+  struct Culprit {
+    workload::Cgroups cgroups;
+    std::optional<std::uint32_t> uid;
+  };
+
+  Skeleton skeleton;
+  std::vector<Ring> rings;
+  BoundedMap<std::uint64_t, Culprit> buckets{4096};
+  std::uint64_t reported_drops = 0;
+  std::uint64_t reported_misses = 0;
+  std::uint64_t malformed = 0;
+};
+
+ProcessSensor::ProcessSensor(std::unique_ptr<State> state) : state_(std::move(state)) {}
+ProcessSensor::~ProcessSensor() = default;
+
+SensorStatus ProcessSensor::working() {
+  return {.name = name,
+          .state = SensorState::working,
+          .detail = "fork, exec, exit, rename and cgroup moves, from BTF tracepoints"};
+}
+
+tl::expected<std::unique_ptr<ProcessSensor>, SensorStatus> ProcessSensor::attach(const Options& options) {
+  const BpfAttempt attempt(name);
+  Skeleton skeleton(process_bpf__open(), process_bpf__destroy);
+  if (!skeleton) return attempt.refused("open", errno);
+  configure(*skeleton, options);
+  if (const int error = process_bpf__load(skeleton.get())) return attempt.refused("load", -error);
+  if (const int error = fill_watched_names(*skeleton)) return attempt.refused("configure", -error);
+
+  std::vector<Ring> rings;
+  for (const bpf_map* map : {skeleton->maps.hook_ring, skeleton->maps.common_ring}) {
+    if (!rings.emplace_back(bpf_map__fd(map))) return attempt.refused("map the ring of", errno);
+  }
+  if (const int error = process_bpf__attach(skeleton.get())) return attempt.refused("attach", -error);
+  return std::unique_ptr<ProcessSensor>(
+      new ProcessSensor(std::make_unique<State>(std::move(skeleton), std::move(rings))));
+}
+
+void ProcessSensor::wait(Nanos timeout, int also) {
+  std::array<pollfd, 3> watched{
+      {{state_->rings[0].fd(), POLLIN}, {state_->rings[1].fd(), POLLIN}, {also, POLLIN}}};
+  ::poll(watched.data(), watched.size(), static_cast<int>(timeout / millisecond));
+}
+
+Nanos ProcessSensor::read(const Sink& sink) {
+  constexpr std::size_t batch = 256;
+  Nanos complete = boot_now();
+  for (Ring& ring : state_->rings) {
+    Nanos last = complete;
+    const bool emptied = ring.consume(batch, [&](std::string_view bytes) {
+      auto decoded = decode_process_record(bytes);
+      if (!decoded) {
+        ++state_->malformed;
+        return;
+      }
+      const workload::Sighting& sighting = decoded->sighting;
+      if (state_->buckets.find(decoded->bucket) == nullptr) {
+        state_->buckets.put(decoded->bucket, {sighting.cgroups, sighting.process.uid});
+      }
+      last = sighting.ts;
+      sink(std::move(decoded->sighting));
+    });
+    if (!emptied) complete = std::min(complete, last);
+  }
+  return complete;
+}
+
+void ProcessSensor::report_losses(Nanos now, const Sink& sink) {
+  const auto report = [&](std::uint64_t count, const char* cause, const State::Culprit* culprit) {
+    if (count == 0) return;
+    sink({.ts = now,
+          .process = {.uid = culprit != nullptr ? culprit->uid : std::nullopt},
+          .cgroups = culprit != nullptr ? culprit->cgroups : workload::Cgroups{},
+          .data = EventsLost{name, cause, count}});
+  };
+  constexpr const char* overrun = "events came faster than the agent could read them";
+  const process_bpf& skeleton = *state_->skeleton;
+  const std::uint64_t drops = __atomic_load_n(&skeleton.bss->lost_total, __ATOMIC_RELAXED);
+  if (drops > state_->reported_drops) {
+    for (const auto& [bucket, count] : take_counts(bpf_map__fd(skeleton.maps.losses))) {
+      report(count, overrun, state_->buckets.peek(bucket));
+      state_->reported_drops += count;
+    }
+    // What the table of losses had no room for.
+    if (drops > state_->reported_drops)
+      report(drops - std::exchange(state_->reported_drops, drops), overrun, nullptr);
+  }
+  const std::uint64_t misses = skipped_runs(*skeleton.obj);
+  if (misses > state_->reported_misses) {
+    report(misses - std::exchange(state_->reported_misses, misses),
+           "the kernel skipped a probe that was already running on that CPU", nullptr);
+  }
+  report(std::exchange(state_->malformed, 0), "records were malformed", nullptr);
+}
+
+}  // namespace ww::sensors

@@ -1,0 +1,94 @@
+#include "sensors/secret_names.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+
+#include "catalog/variables.hpp"
+
+namespace ww::sensors {
+namespace {
+
+struct ProgramOption {
+  std::string_view program;
+  std::string_view option;
+  SecretOption kind;
+};
+
+constexpr std::array<ProgramOption, 14> program_options{{
+    {"curl", "-u", SecretOption::login},
+    {"curl", "--user", SecretOption::login},
+    {"curl", "--proxy-user", SecretOption::login},
+    {"curl", "-b", SecretOption::next},
+    {"login", "-p", SecretOption::next},  // docker, podman, helm, az, oc
+    {"sshpass", "-p", SecretOption::next},
+    {"sshpass", "-p", SecretOption::attached},
+    {"mongosh", "-p", SecretOption::next},
+    {"twine", "-p", SecretOption::next},
+    {"redis-cli", "-a", SecretOption::next},
+    {"mysql", "-p", SecretOption::attached},
+    {"mysqldump", "-p", SecretOption::attached},
+    {"mysqladmin", "-p", SecretOption::attached},
+    {"mariadb", "-p", SecretOption::attached},
+}};
+
+bool matches(std::string_view word, const RE2& pattern) {
+  return RE2::FullMatch({word.data(), word.size()}, pattern);
+}
+
+}  // namespace
+
+bool is_secret_name(std::string_view word) {
+  static const RE2 secret(
+      "(?i).*(token|secret|passw(or)?d|passphrase|credentials?|cookie|authorization|(api|access|secret|"
+      "private|"
+      "license|master|account|auth)key)(s?[-_.](value|string|data|b64|base64|[0-9]+)|[0-9]*)"
+      "|(.*[-_.])?(key|pass|pw|auth|bearer|jwt|sig|signature|dsn|creds|secrets)|.+[-_.]pwd");
+  static const RE2 switched_off("(?i)-*(no|disable|enable|use|ask|skip|with|without)[-_].*");
+  return matches(word, secret) && !matches(word, switched_off);
+}
+
+bool is_scheme(std::string_view word) {
+  return word == "Bearer" || word == "bearer" || word == "Basic";
+}
+
+bool is_token(std::string_view word) {
+  constexpr std::size_t shortest = 20;
+  static const RE2 formats(
+      "(hf_|gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_live_|xox[abprs]-|nvapi-|npm_|pypi-|hvs\\.|AIza|ya29\\.)["
+      "\\w.-]{16,}"
+      "|A[KS]IA[A-Z0-9]{16}|eyJ[\\w-]+\\.[\\w-]+\\.[\\w-]*");
+  return word.size() >= shortest && matches(word, formats);
+}
+
+bool is_variable(std::string_view word, bool expected) {
+  return (word[0] < '0' || word[0] > '9') && std::all_of(word.begin(), word.end(), [&](char c) {
+           return c != '-' && c != '.' && (expected || c < 'a' || c > 'z');
+         });
+}
+
+bool is_harmless_variable(std::string_view name) {
+  static const RE2 harmless(
+      "(PYTHON)?PATH|HOME|PWD|SHELL|TERM|USER|LANG|LC_\\w+|TZ|TMPDIR|HIST\\w+|LD_\\w+|GLIBC_TUNABLES|GCONV_"
+      "PATH"
+      "|(CUDA|NVIDIA)_VISIBLE_DEVICES|NVIDIA_DRIVER_CAPABILITIES");
+  return catalog::is_recorded_variable(name) || matches(name, harmless);
+}
+
+bool takes_secret_options(std::string_view program) {
+  return std::any_of(program_options.begin(), program_options.end(),
+                     [&](const ProgramOption& known) { return known.program == program; });
+}
+
+SecretOption secret_option(std::string_view program, std::string_view option) {
+  for (const ProgramOption& known : program_options) {
+    const bool same = known.kind == SecretOption::attached
+                          ? option.starts_with(known.option) && option != known.option
+                          : option == known.option;
+    if (known.program == program && same) return known.kind;
+  }
+  return SecretOption::none;
+}
+
+}  // namespace ww::sensors

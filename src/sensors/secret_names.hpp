@@ -1,0 +1,29 @@
+// Which words of a command line are, or announce, credentials.
+#pragma once
+
+#include <string_view>
+
+namespace ww::sensors {
+
+/// `--hf-token`, `PGPASSWORD` or `apiKey`, but not `--max-tokens` or `--token-file`.
+[[nodiscard]] bool is_secret_name(std::string_view word);
+/// `Bearer`, which a credential follows.
+[[nodiscard]] bool is_scheme(std::string_view word);
+/// A credential in a format that its issuer made recognisable.
+[[nodiscard]] bool is_token(std::string_view word);
+/// An environment variable's name: in capitals, or in any case where one is `expected`.
+[[nodiscard]] bool is_variable(std::string_view word, bool expected);
+/// A variable whose value says what a command does, and is no secret.
+[[nodiscard]] bool is_harmless_variable(std::string_view name);
+
+enum class SecretOption {
+  none,
+  next,      ///< `sshpass -p SECRET`
+  attached,  ///< `mysql -pSECRET`
+  login,     ///< `curl -u name:SECRET`
+};
+
+[[nodiscard]] bool takes_secret_options(std::string_view program);
+[[nodiscard]] SecretOption secret_option(std::string_view program, std::string_view option);
+
+}  // namespace ww::sensors
