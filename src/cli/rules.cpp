@@ -3,6 +3,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "detect/detectors.hpp"
 #include "detect/sigma/loader.hpp"
 #include "event/enum_name.hpp"
 #include "event/json.hpp"
@@ -61,7 +62,7 @@ void print_problem(const Diagnostic& problem, bool json) {
 }
 
 Result<Exit> check(const Arguments& arguments) {
-  const RuleSet rules = detect::sigma::load_leniently(arguments.values("DIR"), {});
+  const RuleSet rules = detect::sigma::load_leniently(arguments.values("DIR"), detect::detector_rules());
   for (const Diagnostic& problem : rules.inactive()) print_problem(problem, arguments.has("--json"));
   for (const Diagnostic& problem : rules.errors()) print_problem(problem, arguments.has("--json"));
 
@@ -96,7 +97,7 @@ void print_table(std::span<const ListedRule> rows) {
 }
 
 Result<Exit> list(const Arguments& arguments) {
-  WW_LET(rules, RuleSet::load(arguments.values("--rules"), {}));
+  WW_LET(rules, RuleSet::load(arguments.values("--rules"), detect::detector_rules()));
   for (const Diagnostic& problem : rules.inactive()) log::warn("{}", problem.text());
   if (!arguments.has("--json")) {
     print_table(rules.list());

@@ -1,0 +1,25 @@
+// The detections that are written in C++.
+#pragma once
+
+#include <span>
+
+#include "detect/signal.hpp"
+
+namespace ww::detect {
+
+enum class Detection {
+  linker_env,
+  foreign_binary,
+  unusual_invoker,
+  legacy_on_cdi,
+  escape,
+  exposed_spec,
+  events_lost,
+  sensor_blind,
+};
+
+/// In the order of Detection.
+[[nodiscard]] std::span<const RuleInfo> detector_rules();
+[[nodiscard]] Signal make_signal(Detection detection, Severity severity, std::string summary);
+
+}  // namespace ww::detect

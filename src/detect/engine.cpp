@@ -1,0 +1,42 @@
+#include "detect/engine.hpp"
+
+namespace ww::detect {
+
+bool Engine::is_filtered(const Signal& signal, const Event& event) {
+  if (!signal.process && !signal.workload) return rules_.filtered(*signal.rule, event);
+  // A filter is written against what the alert shows.
+  Event shown = event;
+  if (signal.process) shown.process = signal.process;
+  if (signal.workload) shown.workload = signal.workload;
+  return rules_.filtered(*signal.rule, shown);
+}
+
+void Engine::judge(const Event& event, std::vector<Event>& alerts) {
+  now_ = event.ts;
+  if (const auto* started = event.as<AgentStarted>()) {
+    book_.set_fold_window(started->detection.fold_window);
+    toolkit_.configure(started->detection.toolkit);
+  }
+  lineage_.apply(event);
+
+  signals_.clear();
+  toolkit_.judge(event, lineage_, signals_);
+  blind_spots_.judge(event, signals_);
+  std::erase_if(signals_, [&](const Signal& signal) { return is_filtered(signal, event); });
+  rules_.match(event, signals_);
+  for (Signal& signal : signals_) book_.add(event, std::move(signal), lineage_, alerts);
+
+  if (event.as<Workload>() != nullptr) book_.rename(event, alerts);
+  const bool stopped = event.as<AgentStopped>() != nullptr;
+  if (stopped || event.as<Tick>() != nullptr) book_.flush(event.ts, stopped, alerts);
+}
+
+std::vector<Metric> Engine::metrics() const {
+  std::vector<Metric> metrics;
+  add_table_metrics(metrics, "lineage", lineage_);
+  add_table_metrics(metrics, "hook_processes", toolkit_.table());
+  add_table_metrics(metrics, "incidents", book_.incidents());
+  return metrics;
+}
+
+}  // namespace ww::detect

@@ -1,0 +1,42 @@
+// Events in, alerts out. A pure function of the stream: no I/O, and no clock but the events' own.
+//
+//   Engine engine(std::move(rules));
+//   for (const Event& event : stream) engine.judge(event, alerts);
+#pragma once
+
+#include <vector>
+
+#include "base/metric.hpp"
+#include "detect/alert_book.hpp"
+#include "detect/blind_spots.hpp"
+#include "detect/sigma/rule_set.hpp"
+#include "detect/toolkit/detector.hpp"
+#include "workload/lineage.hpp"
+
+namespace ww::detect {
+
+/// Serves one run of one agent.
+class Engine {
+ public:
+  explicit Engine(sigma::RuleSet rules) : rules_(std::move(rules)) {}
+
+  /// Appends the alerts that the event opens or revises.
+  void judge(const Event& event, std::vector<Event>& alerts);
+  /// Appends what has been held back, for a stream that ends without AgentStopped.
+  void finish(std::vector<Event>& alerts) { book_.flush(now_, true, alerts); }
+
+  [[nodiscard]] std::vector<Metric> metrics() const;
+
+ private:
+  [[nodiscard]] bool is_filtered(const Signal& signal, const Event& event);
+
+  sigma::RuleSet rules_;
+  workload::Lineage lineage_;
+  toolkit::Detector toolkit_;
+  BlindSpotDetector blind_spots_;
+  AlertBook book_;
+  std::vector<Signal> signals_;
+  Nanos now_ = 0;
+};
+
+}  // namespace ww::detect
