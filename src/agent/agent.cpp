@@ -1,0 +1,218 @@
+#include "agent/agent.hpp"
+
+#include <poll.h>
+#include <sys/resource.h>
+
+#include <mutex>
+
+#include "agent/pipeline.hpp"
+#include "agent/sequencer.hpp"
+#include "base/log.hpp"
+#include "base/version.hpp"
+#include "detect/detectors.hpp"
+#include "event/enum_name.hpp"
+#include "sensors/privileges.hpp"
+#include "sensors/proc_reader.hpp"
+#include "sensors/process_sensor.hpp"
+#include "workload/file_trust.hpp"
+
+namespace ww::agent {
+namespace {
+
+using workload::Sighting;
+
+/// How long an event that is not urgent may sit in its ring.
+constexpr Nanos poll_interval = 20 * millisecond;
+constexpr Nanos gpu_patience = 2 * second;
+/// Above the jobs, which may keep every core busy: short-lived containers must be read while they exist.
+constexpr int event_thread_niceness = -10;
+
+bool is_news(const Event& event) {
+  return event.as<Alert>() != nullptr || event.as<AgentStarted>() != nullptr ||
+         event.as<AgentStopped>() != nullptr || event.as<SensorStatus>() != nullptr ||
+         event.as<EventsLost>() != nullptr;
+}
+
+void log_status(const SensorStatus& sensor) {
+  const bool trouble = sensor.state == SensorState::blind || sensor.state == SensorState::degraded;
+  log::write(trouble ? "warning: " : "",
+             fmt::format("{} sensor {}: {}{}{}", sensor.name, enum_name(sensor.state), sensor.detail,
+                         sensor.remedy.empty() ? "" : ". ", sensor.remedy));
+}
+
+/// The kernel reports resolved paths, so a configured folder also stands for where its links lead.
+void add_resolved(std::vector<std::string>& folders, const HostFiles& host) {
+  for (std::size_t i = 0, given = folders.size(); i < given; ++i) {
+    const FileTrust folder = workload::inspect_file(host, folders[i]).trust;
+    if (!folder.weakness.empty() && folder.place == Place::host) {
+      log::warn("toolkit.extra_dirs: hooks in {} will raise alerts, because {}", folder.path,
+                folder.weakness);
+    }
+    if (folder.resolved != folder.path) folders.push_back(folder.resolved);
+  }
+}
+
+}  // namespace
+
+class Agent::Loop {
+ public:
+  Loop(Config config, HostFiles host, sensors::Scope scope, detect::sigma::RuleSet rules)
+      : config_(std::move(config)),
+        host_root_(workload::root_id(host)),
+        scope_(std::move(scope)),
+        pipeline_(config_.node,
+                  workload::Tracker(host, config_.tenants, config_.detection.toolkit,
+                                    [this](Pid pid) { return read_in_scope(pid); }),
+                  detect::Engine(std::move(rules)), [this](const Event& event) { deliver(event); }) {}
+
+  Result<> run(const StopSignal& stop, const Outputs& outputs) {
+    outputs_ = &outputs;
+    start();
+    ::setpriority(PRIO_PROCESS, ::gettid(), event_thread_niceness);
+    bool unheard = false;
+    while (!stop.raised() && !unheard) {
+      wait(stop);
+      const Nanos complete = gather();
+      sequencer_.release(complete, [&](Sighting sighting) { pipeline_.take(std::move(sighting)); });
+      if (outputs.file != nullptr) outputs.file->flush();
+      unheard = outputs.file != nullptr && outputs.file->closed();
+    }
+    finish();
+    if (unheard) return fail("stopping, because the reader of the output has gone");
+    return {};
+  }
+
+  std::vector<Metric> metrics() const {
+    const std::lock_guard lock(metrics_mutex_);
+    return metrics_;
+  }
+
+ private:
+  /// A lost fork can name a parent outside the scope, of which nothing may be recorded.
+  std::optional<Sighting> read_in_scope(Pid pid) const {
+    return scope_.contains(pid) ? sensors::read_process(pid, host_root_) : std::nullopt;
+  }
+
+  void start() {
+    gpus_.emplace(config_.gpu);
+    const SensorStatus gpu_status = gpus_->first_status(gpu_patience);
+    auto attached = sensors::ProcessSensor::attach({scope_, host_root_, config_.ring_bytes});
+    const Nanos now = boot_now();
+    AgentStarted started{
+        .version = std::string(version()),
+        .scope = scope_.dir,
+        .sensors = {attached ? sensors::ProcessSensor::working() : attached.error(), gpu_status},
+        .detection = config_.detection};
+    if (attached) processes_ = std::move(*attached);
+    // Read before we announce ourselves, so that whatever a waiting script then starts is seen live.
+    std::vector<Sighting> older = sensors::read_older_processes(scope_, now, host_root_);
+
+    for (const SensorStatus& sensor : started.sensors) log_status(sensor);
+    pipeline_.take({.ts = now, .data = std::move(started)});
+    for (Sighting& sighting : older) pipeline_.take(std::move(sighting));
+    if (outputs_->file != nullptr) outputs_->file->flush();
+    next_tick_ = now;
+    if (outputs_->on_started) outputs_->on_started();
+  }
+
+  void wait(const StopSignal& stop) {
+    const Nanos timeout = sequencer_.empty() ? poll_interval : Sequencer::window;
+    if (processes_) return processes_->wait(timeout, stop.fd());
+    pollfd signal{.fd = stop.fd(), .events = POLLIN};
+    ::poll(&signal, 1, static_cast<int>(timeout / millisecond));
+  }
+
+  /// Returns the time up to which every source has been read.
+  Nanos gather() {
+    const Nanos now = boot_now();
+    for (accel::Report& report : gpus_->take()) {
+      if (const auto* status = std::get_if<SensorStatus>(&report)) log_status(*status);
+      std::visit([&](auto& data) { sequencer_.push({.ts = now, .data = std::move(data)}); }, report);
+    }
+    if (now >= next_tick_) {
+      next_tick_ = now + second;
+      report_losses(now);
+      sequencer_.push({.ts = now, .data = Tick{}});
+      std::vector<Metric> metrics = pipeline_.metrics();
+      const std::lock_guard lock(metrics_mutex_);
+      metrics_.swap(metrics);
+    }
+    return processes_ ? processes_->read(push_) : now;
+  }
+
+  void report_losses(Nanos now) {
+    if (processes_) processes_->report_losses(now, push_);
+    const auto report = [&](const char* source, const char* cause, std::uint64_t count) {
+      if (count > 0) sequencer_.push({.ts = now, .data = EventsLost{source, cause, count}});
+    };
+    const std::uint64_t gpu_drops = gpus_->dropped();
+    report("gpu", "readings came faster than the agent could take them",
+           gpu_drops - std::exchange(gpu_drops_, gpu_drops));
+    if (outputs_->file != nullptr)
+      report("output", "the output is not taking events as fast as they come",
+             outputs_->file->take_dropped());
+  }
+
+  /// Everything up to the signal is still judged and written.
+  void finish() {
+    const auto take = [&](Sighting sighting) { pipeline_.take(std::move(sighting)); };
+    const Nanos end = boot_now();
+    for (Nanos complete = 0; processes_ && complete < end;) {
+      complete = processes_->read(push_);
+      sequencer_.release(complete, take);
+    }
+    report_losses(boot_now());
+    sequencer_.release(boot_now() + Sequencer::window, take);
+    take({.ts = boot_now(), .data = AgentStopped{}});
+    processes_.reset();
+    gpus_.reset();
+  }
+
+  void deliver(const Event& event) const {
+    if (outputs_->file != nullptr && (outputs_->all_events || is_news(event))) outputs_->file->add(event);
+    if (outputs_->server) outputs_->server(event);
+  }
+
+  Config config_;
+  FileId host_root_;
+  sensors::Scope scope_;
+  Pipeline pipeline_;
+  Sequencer sequencer_;
+  const sensors::ProcessSensor::Sink push_ = [this](Sighting sighting) {
+    sequencer_.push(std::move(sighting));
+  };
+  const Outputs* outputs_ = nullptr;
+  std::unique_ptr<sensors::ProcessSensor> processes_;
+  std::optional<accel::Monitor> gpus_;
+  Nanos next_tick_ = 0;
+  std::uint64_t gpu_drops_ = 0;
+  mutable std::mutex metrics_mutex_;
+  std::vector<Metric> metrics_;
+};
+
+Result<std::unique_ptr<Agent>> Agent::prepare(Config config, const std::optional<std::string>& scope_dir) {
+  WW_LET(rules, detect::sigma::RuleSet::load(config.rules, detect::detector_rules()));
+  for (const auto& idle : rules.inactive()) log::warn("{}", idle.text());
+  WW_LET(scope, scope_dir ? sensors::Scope::open(*scope_dir) : sensors::Scope{});
+  WW_TRY(sensors::check_capabilities());
+  WW_TRY(sensors::check_pid_namespace());
+
+  HostFiles host = config.host_files();
+  config.gpu.host_root = host.root();
+  add_resolved(config.detection.toolkit.extra_dirs, host);
+  return std::unique_ptr<Agent>(new Agent(
+      std::make_unique<Loop>(std::move(config), std::move(host), std::move(scope), std::move(rules))));
+}
+
+Agent::Agent(std::unique_ptr<Loop> loop) : loop_(std::move(loop)) {}
+Agent::~Agent() = default;
+
+Result<> Agent::run(const StopSignal& stop, const Outputs& outputs) {
+  return loop_->run(stop, outputs);
+}
+
+std::vector<Metric> Agent::metrics() const {
+  return loop_->metrics();
+}
+
+}  // namespace ww::agent

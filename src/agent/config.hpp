@@ -1,0 +1,36 @@
+// The configuration file. docs/configuration.md describes each key.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "accel/monitor.hpp"
+#include "base/host_files.hpp"
+#include "event/agent.hpp"
+#include "server/server.hpp"
+#include "workload/attribution/tenants.hpp"
+
+namespace ww::agent {
+
+struct Config {
+  std::string node;       ///< by default the host name
+  std::string host_root;  ///< empty: find it
+  std::vector<std::string> rules;
+  workload::TenantMap tenants;
+  DetectionSettings detection;
+  std::size_t ring_bytes = 0;
+  accel::Settings gpu;
+  server::Settings server;
+
+  [[nodiscard]] HostFiles host_files() const {
+    return host_root.empty() ? HostFiles::find() : HostFiles(host_root);
+  }
+};
+
+/// Without a path, the defaults. An error has the file, line and column. Relative paths in the file are taken
+/// from its folder.
+[[nodiscard]] Result<Config> load_config(const std::optional<std::string>& path);
+[[nodiscard]] Result<Config> parse_config(std::string_view text, const std::string& path);
+
+}  // namespace ww::agent

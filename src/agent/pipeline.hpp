@@ -1,0 +1,39 @@
+// The way of a sighting, once it is in order: attributed, numbered, judged and handed on.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "detect/engine.hpp"
+#include "workload/tracker.hpp"
+
+namespace ww::agent {
+
+class Pipeline {
+ public:
+  /// Gets every event, each followed by the alerts that it caused.
+  using Sink = std::function<void(const Event&)>;
+
+  Pipeline(std::string node, workload::Tracker tracker, detect::Engine engine, Sink sink);
+
+  void take(workload::Sighting sighting);
+  [[nodiscard]] std::vector<Metric> metrics() const;
+
+ private:
+  void on_tick(Nanos now);
+  void roll_up_gpu();
+
+  std::string node_;
+  workload::Tracker tracker_;
+  detect::Engine engine_;
+  Sink sink_;
+  Nanos epoch_ = unix_now() - boot_now();
+  std::uint64_t ticks_ = 0;
+  std::uint64_t seq_ = 0;
+  std::vector<std::uint64_t> counts_ = std::vector<std::uint64_t>(event_type_count);
+  std::vector<Event> events_;
+  std::vector<Event> alerts_;
+};
+
+}  // namespace ww::agent

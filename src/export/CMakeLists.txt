@@ -1,0 +1,1 @@
+module(export ww_event)
