@@ -19,7 +19,9 @@ std::vector<std::string> concatenate(std::vector<std::string> first, const std::
 }
 
 /// runc runs from a memfd, or from a detached mount of itself, whose path reads `/`.
-bool is_in_memory(const std::string& exe, const ProcessExec& exec) { return exe == "/" || (exec.deleted && exe.starts_with("/memfd:")); }
+bool is_in_memory(const std::string& exe, const ProcessExec& exec) {
+  return exe == "/" || (exec.deleted && exe.starts_with("/memfd:"));
+}
 
 std::vector<std::string_view> referenced_paths(const ProcessExec& exec) {
   std::vector<std::string_view> paths{catalog::ldconfig_option(exec.argv)};

@@ -14,7 +14,8 @@ class TrustInspector {
  public:
   TrustInspector(HostFiles host, const ToolkitSettings& settings);
 
-  /// Whether the program is named like a toolkit binary, runtime, launcher or container daemon, or runs from memory as runtimes do.
+  /// Whether the program is named like a toolkit binary, runtime, launcher or container daemon, or runs from
+  /// memory as runtimes do.
   [[nodiscard]] bool is_notable(const std::string& exe, const ProcessExec& exec) const;
   /// `when` is the time of the exec.
   [[nodiscard]] ExecTrust inspect(const std::string& exe, const ProcessExec& exec, Nanos when) const;

@@ -195,12 +195,15 @@ void Tracker::start_program(Task& task, ProcessExec& exec, Nanos when) {
   attributor_.note_exec(*task.cgroups, exec);
 
   const bool on_host = exec.host_root && !exec.own_root;
-  const auto call = on_host ? runtime_call(exe, exec) : std::nullopt;
+  const auto call = exec.host_root ? runtime_call(exe, exec) : std::nullopt;
   const bool notable = inspector_.is_notable(exe, exec);
-  if (notable || call || task.watched) {
+  if (notable || (call && on_host) || task.watched) {
     ExecTrust trust = inspector_.inspect(exe, exec, when);
-    if (call && trust.exe.place == Place::host && trust.exe.weakness.empty())
-      note_runtime(task, *call, trust);
+    // A snap has a root of its own, but so has a container, whose word about other containers counts for
+    // nothing.
+    const bool contained = exec.own_root && is_guest(*attributor_.of(*task.cgroups, 0));
+    if (call && !contained && trust.exe.place == Place::host && trust.exe.weakness.empty())
+      note_runtime(task, *call, exec.root, trust);
     exec.trust = std::make_shared<const ExecTrust>(std::move(trust));
   }
   // A daemon's descendants are many, and those that matter are notable themselves.
@@ -208,7 +211,7 @@ void Tracker::start_program(Task& task, ProcessExec& exec, Nanos when) {
       (call && task.errand) || (notable && !catalog::is_named(exe, catalog::toolkit().daemons));
   task.watched = exec.host_root && (starts_watch || (task.watched && !exec.own_root));
   // Once in the container's root, the container's process is known by its cgroup, and may move itself about.
-  if (exec.own_root && task.errand && task.errand->creates) {
+  if (task.errand && task.errand->creates && exec.root != task.errand->runtime_root) {
     task.errand = std::make_shared<const Errand>(Errand{.container = task.errand->container});
   }
 
@@ -218,15 +221,18 @@ void Tracker::start_program(Task& task, ProcessExec& exec, Nanos when) {
   }
 }
 
-void Tracker::note_runtime(Task& task, const RuntimeCall& call, ExecTrust& trust) {
+void Tracker::note_runtime(Task& task, const RuntimeCall& call, const FileId& root, ExecTrust& trust) {
   std::optional<Bundle> bundle;
   if (call.creates()) {
-    if (auto read = read_bundle(host_, call.bundle)) bundle = std::move(*read);
+    // An engine may keep its bundles on a mount that only it can see.
+    auto read = read_bundle(host_, call.bundle);
+    if (!read) read = read_bundle(HostFiles(fmt::format("/proc/{}/root/", task.process->pid)), call.bundle);
+    if (read) bundle = std::move(*read);
   }
   // Many programs take `run NAME`. An unlisted one is a runtime only if there is a bundle for it to run.
   if (!bundle && !catalog::is_named(task.process->exe, catalog::toolkit().runtimes)) return;
   attributor_.note_runtime(call, bundle ? &*bundle : nullptr);
-  task.errand = std::make_shared<const Errand>(Errand{call.id, *task.cgroups, call.creates()});
+  task.errand = std::make_shared<const Errand>(Errand{call.id, *task.cgroups, root, call.creates()});
   if (bundle) {
     trust.container_env = std::move(bundle->linker_env);
     trust.container_root = std::move(bundle->root);

@@ -43,6 +43,7 @@ class Tracker {
   struct Errand {
     std::string container;
     Cgroups runtime_cgroups;
+    FileId runtime_root;
     bool creates = false;
   };
 
@@ -68,7 +69,7 @@ class Tracker {
   void on_move(Sighting& sighting, Nanos epoch, std::vector<Event>& out);
   Task& insert(const Sighting& sighting, Nanos epoch);
   void start_program(Task& task, ProcessExec& exec, Nanos when);
-  void note_runtime(Task& task, const RuntimeCall& call, ExecTrust& trust);
+  void note_runtime(Task& task, const RuntimeCall& call, const FileId& root, ExecTrust& trust);
   void place(Task& task, const Cgroups& cgroups);
   [[nodiscard]] WorkloadPtr workload_of(const Task& task);
   [[nodiscard]] Event event_of(const Task& task, Nanos ts, Payload data);

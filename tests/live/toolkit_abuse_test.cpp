@@ -74,6 +74,10 @@ TEST_F(Abuse, LinkerVariablesFromTheImage) {
   from_image("LD_AUDIT=/usr/lib/none.so", "LD_AUDIT");
   from_image("LD_LIBRARY_PATH=/usr/local/cuda/lib64:", "working directory");
   from_image("LD_LIBRARY_PATH=/usr/lib;lib", "relative path");
+  // The daemon's own value is no excuse where the working directory is the image.
+  const std::string copied = "LD_LIBRARY_PATH=/opt/containerd/lib:";
+  expect_only("toolkit.linker-env", {.hooks = {unsealed_hook()}, .env = {copied}, .runtime_env = {copied}},
+              "working directory");
 }
 
 TEST_F(Abuse, LinkerVariablesThatNothingExplains) {

@@ -71,11 +71,12 @@ TEST_F(Normal, AdministratorsCommandsAreNotHookWork) {
   start_agent();
   for (const std::string& folder : {package, wrapped, build}) {
     succeed(
-        shell("nvidia-ctk cdi generate --output=/dev/null; nvidia-ctk system create-device-nodes; nvidia-ctk "
+        shell("PATH=$TOOLKIT; nvidia-ctk cdi generate --output=/dev/null; nvidia-ctk system "
+              "create-device-nodes; nvidia-ctk "
               "config --set hook;"
               "nvidia-container-cli info; nvidia-container-cli --version; nvidia-cdi-hook --help; nvidia-ctk "
               "hook --help",
-              {"PATH=" + folder + ":/bin", "LD_LIBRARY_PATH=/usr/local/cuda/lib64:.", "LD_PRELOAD=./profiler.so"}));
+              {"TOOLKIT=" + folder, "LD_LIBRARY_PATH=/usr/local/cuda/lib64:.", "LD_PRELOAD=./profiler.so"}));
   }
   EXPECT_EQ(final_alerts(), "");
   EXPECT_GE(hook_runs(), 21U);
@@ -128,6 +129,16 @@ TEST_F(Normal, TheDaemonsOwnVariables) {
   containers.run({.hooks = {legacy_hook(package)}, .runtime_env = {"LD_PRELOAD=" + monitor}});
   EXPECT_THAT(final_alerts(), AllOf(StartsWith("low toolkit.linker-env"), HasSubstr("inject.so")));
   EXPECT_EQ(agent->output().alerts().size(), 1U);
+}
+
+TEST_F(Normal, ContainerdsSearchPathEndsInAColon) {
+  const std::string search_path = "LD_LIBRARY_PATH=/opt/containerd/lib:";
+  start_agent();
+  for (const std::string& folder : {package, wrapped}) {
+    containers.run({.hooks = {legacy_hook(folder)}, .env = {search_path}, .runtime_env = {search_path}});
+  }
+  EXPECT_EQ(final_alerts(), "");
+  EXPECT_THAT(wait_for_exec("prestart").as<ProcessExec>()->env, testing::Contains(search_path));
 }
 
 TEST_F(Normal, AnUpgradeBetweenTheExecAndOurLook) {

@@ -27,6 +27,7 @@ struct Start {
   std::vector<std::string> env;
   std::optional<std::vector<std::string>> container_env;
   std::string container_root;
+  std::string bundle;
   bool runs_hooks = true;       ///< not so for `runc exec`, `kill` or `state`
   bool made_container = false;  ///< it has put a process in another cgroup
   bool counted_as_cdi = false;

@@ -29,6 +29,14 @@ bool is_set_by_wrapper(const Subject& subject, const catalog::LinkerVariable& va
   return rest.empty() || contains(wrapper->env, fmt::format("{}={}", variable.name, rest));
 }
 
+/// Under runc, a hook in the container's namespaces has the image as its working directory; others have the
+/// bundle.
+bool works_in_image(const Subject& subject) {
+  const ProcessExec& exec = subject.exec.data;
+  const Start& start = *subject.start;
+  return exec.mount_ns != start.mount_ns && exec.cwd != start.bundle;
+}
+
 /// Why a tenant could be behind this entry, as the end of a sentence; or nothing.
 std::string danger_of(const Subject& subject, std::string_view entry, bool lasting,
                       const ToolkitSettings& settings) {
@@ -65,9 +73,10 @@ LinkerEnvJudge::Source LinkerEnvJudge::source_of(const Subject& subject,
                                                  const std::string& assignment) const {
   const Start* start = subject.start;
   if (start == nullptr) return Source::unexplained;
-  if (start->container_env && contains(*start->container_env, assignment)) return Source::image;
-  if (contains(start->env, assignment) || daemon_variables_.peek(assignment) != nullptr)
-    return Source::daemon;
+  const bool daemons = contains(start->env, assignment) || daemon_variables_.peek(assignment) != nullptr;
+  const bool images = start->container_env && contains(*start->container_env, assignment);
+  if (images && (!daemons || works_in_image(subject))) return Source::image;
+  if (daemons) return Source::daemon;
   // With no bundle to compare with, go by what such a hook looks like: in the container's namespaces,
   // unsealed.
   const std::vector<std::string>& env = subject.exec.data.env;
@@ -96,7 +105,9 @@ void LinkerEnvJudge::judge_variable(const Subject& subject, const std::string& a
                 [&](std::string_view entry) { return any_glob_matches(settings.allowed_libraries, entry); });
   if (entries.empty()) return;
   for (const std::string_view entry : entries) {
-    // A daemon's own search path is the operator's choice, wherever it leads, as long as it is root's.
+    // A daemon's own search path is the operator's choice, wherever it leads, as long as it is root's. That
+    // of containerd ends in a colon.
+    if (entry.empty() && source == Source::daemon && !works_in_image(subject)) continue;
     const std::string danger = danger_of(subject, entry, search_path && source == Source::daemon, settings);
     if (!danger.empty()) return raise(Severity::critical, danger);
   }

@@ -14,6 +14,9 @@ std::optional<workload::RuntimeCall> call_of(const Exec& exec) {
 }
 
 std::shared_ptr<Member> starter(const Exec& exec, Start::Kind kind) {
+  const auto call = call_of(exec);
+  const bool runs_hooks = kind == Start::Kind::launcher || !call || call->creates() ||
+                          call->verb == "start" || call->verb == "delete";
   auto start = std::make_shared<Start>(Start{
       .kind = kind,
       .entry = timeline_entry(exec.event, fmt::format("{} began to start {}.", base_name(exec.file().path),
@@ -22,7 +25,9 @@ std::shared_ptr<Member> starter(const Exec& exec, Start::Kind kind) {
       .mount_ns = exec.data.mount_ns,
       .env = exec.data.env,
       .container_env = exec.trust.container_env,
-      .container_root = exec.trust.container_root});
+      .container_root = exec.trust.container_root,
+      .bundle = call ? call->bundle : "",
+      .runs_hooks = runs_hooks});
   const Role role = kind == Start::Kind::launcher ? Role::launched : Role::runtime;
   return std::make_shared<Member>(Member{.role = role, .start = std::move(start), .file = exec.data.file});
 }
@@ -30,12 +35,8 @@ std::shared_ptr<Member> starter(const Exec& exec, Start::Kind kind) {
 }  // namespace
 
 std::shared_ptr<const Member> listed_starter(const Exec& exec, const ToolkitSettings& settings) {
-  if (is_runtime(exec, settings)) {
-    auto member = starter(exec, exec.data.own_root ? Start::Kind::nested : Start::Kind::runtime);
-    const auto call = call_of(exec);
-    member->start->runs_hooks = !call || call->creates() || call->verb == "start" || call->verb == "delete";
-    return member;
-  }
+  if (is_runtime(exec, settings))
+    return starter(exec, exec.data.own_root ? Start::Kind::nested : Start::Kind::runtime);
   return is_launcher(exec, settings) ? starter(exec, Start::Kind::launcher) : nullptr;
 }
 
