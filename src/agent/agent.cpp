@@ -125,6 +125,7 @@ class Agent::Loop {
   /// Returns the time up to which every source has been read.
   Nanos gather() {
     const Nanos now = boot_now();
+    const Nanos complete = processes_ ? processes_->read(push_) : now;
     for (accel::Report& report : gpus_->take()) {
       if (const auto* status = std::get_if<SensorStatus>(&report)) log_status(*status);
       std::visit([&](auto& data) { sequencer_.push({.ts = now, .data = std::move(data)}); }, report);
@@ -137,7 +138,7 @@ class Agent::Loop {
       const std::lock_guard lock(metrics_mutex_);
       metrics_.swap(metrics);
     }
-    return processes_ ? processes_->read(push_) : now;
+    return complete;
   }
 
   void report_losses(Nanos now) {
@@ -161,7 +162,7 @@ class Agent::Loop {
       complete = processes_->read(push_);
       sequencer_.release(complete, take);
     }
-    report_losses(boot_now());
+    for (int round = 0; round < 2; ++round) report_losses(boot_now());  // the first may hold some over
     sequencer_.release(boot_now() + Sequencer::window, take);
     take({.ts = boot_now(), .data = AgentStopped{}});
     processes_.reset();

@@ -76,6 +76,8 @@ struct ProcessSensor::State {
   Skeleton skeleton;
   std::vector<Ring> rings;
   BoundedMap<std::uint64_t, Culprit> buckets{4096};
+  /// Losses whose workload has all its records still in the ring. They wait for one more report.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> unnamed;
   std::uint64_t reported_drops = 0;
   std::uint64_t reported_misses = 0;
   std::uint64_t malformed = 0;
@@ -147,10 +149,16 @@ void ProcessSensor::report_losses(Nanos now, const Sink& sink) {
   constexpr const char* overrun = "events came faster than the agent could read them";
   const process_bpf& skeleton = *state_->skeleton;
   const std::uint64_t drops = __atomic_load_n(&skeleton.bss->lost_total, __ATOMIC_RELAXED);
+  for (const auto& [bucket, count] : std::exchange(state_->unnamed, {}))
+    report(count, overrun, state_->buckets.peek(bucket));
   if (drops > state_->reported_drops) {
     for (const auto& [bucket, count] : take_counts(bpf_map__fd(skeleton.maps.losses))) {
-      report(count, overrun, state_->buckets.peek(bucket));
       state_->reported_drops += count;
+      if (const State::Culprit* culprit = state_->buckets.peek(bucket)) {
+        report(count, overrun, culprit);
+      } else {
+        state_->unnamed.emplace_back(bucket, count);
+      }
     }
     // What the table of losses had no room for.
     if (drops > state_->reported_drops)
