@@ -1,0 +1,44 @@
+// Nothing here is an exploit: the libraries that are named do not exist, and a "taken-over" hook runs `id`.
+#include "scenes.hpp"
+
+namespace ww::demo {
+
+std::vector<Scene> scenes() {
+  return {
+      {"Ten normal GPU container starts, half of them through the GPU Operator's wrappers", "",
+       [](Stage& stage) {
+         for (int i = 0; i < 10; ++i)
+           stage.containers.run({.hooks = test::cdi_hooks(i % 2 == 0 ? stage.package : stage.wrapped)});
+       }},
+      {"An administrator generates a CDI spec", "",
+       [](Stage& stage) {
+         test::run({.argv = {"sh", "-c", stage.package + "/nvidia-ctk cdi generate; true"},
+                    .cgroup = stage.scope.child("session-1.scope")});
+       }},
+      {"An image slips LD_PRELOAD into a hook, which leaves a daemon behind", "toolkit.escape",
+       [](Stage& stage) {
+         stage.containers.run({.hooks = {{stage.package + "/nvidia-cdi-hook",
+                                          {"create-symlinks", "--misbehave=daemonise"},
+                                          std::nullopt}},
+                               .env = {"LD_PRELOAD=/proc/self/cwd/look-alike.so"},
+                               .command = {"sleep", "0.3"},
+                               .pod = "free-notebook-7",
+                               .namespace_ = "trial"});
+       }},
+      {"A rewritten spec names a legacy hook in a temporary folder", "toolkit.foreign-binary",
+       [](Stage& stage) {
+         stage.containers.run({.hooks = {test::legacy_hook(test::install_toolkit(stage.files, ".cache"))},
+                               .pod = "etl-3",
+                               .namespace_ = "data"});
+       }},
+      {"A service that calls itself runc runs a hook", "toolkit.unusual-invoker",
+       [](Stage& stage) {
+         test::run({.argv = {"sh", "-c",
+                             "printf runc >/proc/self/comm; " + stage.package +
+                                 "/nvidia-cdi-hook update-ldcache; true"},
+                    .cgroup = stage.scope.child("system.slice/dashboard.service")});
+       }},
+  };
+}
+
+}  // namespace ww::demo
