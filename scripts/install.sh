@@ -12,7 +12,7 @@ declare -A needs=(
   [unit]=""
   [live]="chromium=chromium fonts-dejavu-core curl=curl"
   [peers]="dockerd=docker.io docker=docker.io containerd=containerd podman=podman"
-  [bench]="bpftrace=bpftrace"
+  [bench]="bpftrace=bpftrace jq=jq"
   [demo]=""
 )
 

@@ -22,7 +22,7 @@ set_source_files_properties(support/places.cpp PROPERTIES COMPILE_DEFINITIONS
 foreach(tier unit live peers)
   add_custom_target(tier_${tier})
 endforeach()
-add_dependencies(tier_live warpwatch stand_ins)
+add_dependencies(tier_live warpwatch stand_ins demo)
 add_dependencies(tier_peers warpwatch stand_ins)
 add_dependencies(tier_unit warpwatch stand_ins)
 

@@ -1,0 +1,31 @@
+// Each benchmark prints what it measured, beside a peer where there is one, and whether its target was met.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.hpp"
+
+namespace ww::bench {
+
+// Each returns whether all its targets were met.
+bool replay();
+bool storm();
+bool exec_cost();
+bool latency();
+
+/// Prints the verdict, and returns `met`.
+bool target(std::string_view text, bool met);
+[[nodiscard]] double median(std::vector<double> values);
+[[nodiscard]] double resident_megabytes(pid_t pid);
+/// Of all the process's threads.
+[[nodiscard]] Nanos cpu_time(pid_t pid);
+/// Spent in the BPF programs that the process holds, while run-time statistics were on.
+[[nodiscard]] Nanos bpf_time(pid_t pid);
+[[nodiscard]] std::uint64_t count_lines(const std::string& path, std::string_view prefix);
+
+}  // namespace ww::bench

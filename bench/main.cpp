@@ -1,0 +1,41 @@
+// `./dev bench [NAME...]`. docs/performance.md explains each benchmark.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+#include "bench.hpp"
+
+int main(int argc, char** argv) {
+  using Benchmark = std::pair<std::string_view, bool (*)()>;
+  constexpr std::array<Benchmark, 4> all{{{"replay", ww::bench::replay},
+                                          {"storm", ww::bench::storm},
+                                          {"exec", ww::bench::exec_cost},
+                                          {"latency", ww::bench::latency}}};
+  std::vector<Benchmark> chosen;
+  for (int i = 1; i < argc; ++i) {
+    const auto* found =
+        std::find_if(all.begin(), all.end(), [&](const Benchmark& one) { return one.first == argv[i]; });
+    if (found == all.end()) {
+      fmt::print(stderr, "bench: unknown benchmark '{}'; there are replay, storm, exec and latency\n",
+                 argv[i]);
+      return 2;
+    }
+    chosen.push_back(*found);
+  }
+  if (chosen.empty()) chosen.assign(all.begin(), all.end());
+
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  // Ctrl-C ends our children; their failure then unwinds us, which removes our cgroups.
+  std::signal(SIGINT, [](int) {});
+  bool met = true;
+  try {
+    for (const Benchmark& benchmark : chosen) met &= benchmark.second();
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "bench: {}\n", error.what());
+    return 2;
+  }
+  return met ? 0 : 1;
+}
