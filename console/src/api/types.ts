@@ -18,6 +18,8 @@ export interface Workload {
   container_id?: string;
   container_name?: string;
   image?: string;
+  outer_container_id?: string;
+  outer_container_name?: string;
   pod_uid?: string;
   pod?: string;
   namespace?: string;

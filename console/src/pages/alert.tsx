@@ -27,6 +27,8 @@ function Resource({ alert: { node, workload = {} } }: { alert: Event<Alert> }) {
           ["Pod UID", workload.pod_uid, "mono"],
           ["Container", workload.container_name],
           ["Container ID", workload.container_id, "mono"],
+          ["Outer container", workload.outer_container_name],
+          ["Outer container ID", workload.outer_container_id, "mono"],
           ["Image", workload.image, "mono"],
           ["Runtime", workload.runtime],
           ["Slurm job", workload.slurm_job],
