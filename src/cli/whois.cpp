@@ -1,3 +1,5 @@
+#include <tuple>
+
 #include "agent/config.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -57,6 +59,7 @@ void print_answer(const Workload& workload, const Process* process, const std::s
   print_row("runtime", workload.runtime);
   print_row("container", workload.container_id);
   print_row("name", workload.container_name);
+  print_row("inside", workload.outer_container_id);
   print_row("image", workload.image);
   print_row("namespace", workload.namespace_);
   print_row("pod", workload.pod);
@@ -74,6 +77,10 @@ Result<Exit> run(const Arguments& arguments) {
   const std::uint32_t uid =
       subject.process ? subject.process->uid.value_or(workload::no_uid) : workload::no_uid;
   attributor.note_exec(subject.cgroups, subject.program);
+  // The first question starts the search for a rootless container's names, in a home that may never answer.
+  std::ignore = attributor.of(subject.cgroups, uid);
+  attributor.wait_for_names(2 * second);
+  std::ignore = attributor.late_names();
   const WorkloadPtr found = attributor.of(subject.cgroups, uid);
   if (arguments.has("--json")) {
     fmt::print("{}\n",

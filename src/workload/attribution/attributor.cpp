@@ -1,6 +1,7 @@
 #include "workload/attribution/attributor.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/path.hpp"
 #include "workload/attribution/resolver.hpp"
@@ -35,6 +36,7 @@ struct Attributor::State {
     bool follows_uid = false;  ///< the tenant is that of each process's own user
     std::uint32_t uid = 0;     ///< for which `workload` holds, if so
     bool owner_expected = false;
+    std::string awaited;  ///< as in Resolved
   };
   struct Doubt {
     Cgroups cgroups;
@@ -84,7 +86,8 @@ struct Attributor::State {
     return answers.put(cgroups, {.workload = workload,
                                  .follows_uid = has_users && !is_guest(*workload) && !resolved.owner,
                                  .uid = no_uid,
-                                 .owner_expected = resolved.owner_expected});
+                                 .owner_expected = resolved.owner_expected,
+                                 .awaited = resolved.awaited});
   }
 
   void doubt(const Cgroups& cgroups, const WorkloadPtr& told) {
@@ -100,6 +103,28 @@ struct Attributor::State {
       if (is_guest(*answer.workload)) doubt(cgroups, answer.workload);
       return true;
     });
+  }
+
+  /// The workloads that names from users' homes have changed. They stay out of `doubts`, where one user's
+  /// could push out everybody else's.
+  std::vector<WorkloadPtr> take_rootless_names() {
+    const std::vector<std::string> ids = resolver.rootless().collect();
+    if (ids.empty()) return {};
+    const std::unordered_set<std::string> named(ids.begin(), ids.end());
+    std::vector<std::pair<Cgroups, WorkloadPtr>> stale;
+    std::unordered_set<std::string> seen;
+    answers.erase_if([&](const Cgroups& cgroups, const Answer& old) {
+      if (!named.contains(old.awaited)) return false;
+      // One report for each name, however many cgroups its owner has made below it.
+      if (seen.insert(workload_key(old.workload.get()) + old.awaited).second)
+        stale.emplace_back(cgroups, old.workload);
+      return true;
+    });
+    std::vector<WorkloadPtr> changed;
+    for (const auto& [cgroups, told] : stale) {
+      if (const WorkloadPtr now = answer(cgroups).workload; *now != *told) changed.push_back(now);
+    }
+    return changed;
   }
 
   void reconsider_job(const std::string& id) {
@@ -203,8 +228,9 @@ void Attributor::note_runtime(const RuntimeCall& call, const Bundle* bundle, std
   }
   if (uid == 0 && (bundle != nullptr || !start.record.name.empty())) state_->resolver.remember(start);
   if (is_engine_id(start.id)) {
-    state_->reconsider(
-        [&](const Cgroups&, const Workload& workload) { return workload.container_id == start.id; });
+    state_->reconsider([&](const Cgroups&, const Workload& workload) {
+      return workload.container_id == start.id || workload.outer_container_id == start.id;
+    });
   }
   state_->calls.put(call.id, {.start = std::move(start)});
 }
@@ -242,16 +268,18 @@ void Attributor::note_exec(const Cgroups& cgroups, const ProcessExec& exec) {
 std::vector<WorkloadPtr> Attributor::late_names() {
   State& state = *state_;
   state.refresh_users();
-  std::vector<WorkloadPtr> changed;
+  std::vector<WorkloadPtr> changed = state.take_rootless_names();
   for (std::size_t left = std::min(state.doubts.size(), max_tries_a_second); left > 0; --left) {
     // The one that has waited longest; putting it back sends it to the end of the line.
-    auto [key, doubt] = *state.doubts.begin();
+    const std::string key = state.doubts.begin()->first;
+    State::Doubt doubt = state.doubts.begin()->second;
     state.doubts.erase(key);
     const Resolved resolved = state.resolver.resolve(doubt.cgroups, true);
     const WorkloadPtr workload = state.with_tenant(resolved);
     if (*workload != *doubt.told) {
       state.answers.erase_if([&](const Cgroups&, const State::Answer& answer) {
-        return answer.workload == doubt.told || *answer.workload == *doubt.told;
+        // One doubt stands for all that is nested in the workload.
+        return workload_key(answer.workload.get()) == key;
       });
       if (workload_key(workload.get()) != key) continue;
       changed.push_back(workload);
@@ -260,6 +288,10 @@ std::vector<WorkloadPtr> Attributor::late_names() {
     if (resolved.names_missing && ++doubt.tries < max_tries) state.doubts.put(key, std::move(doubt));
   }
   return changed;
+}
+
+void Attributor::wait_for_names(Nanos limit) {
+  state_->resolver.rootless().wait(limit);
 }
 
 std::string Attributor::user_name(std::uint32_t uid) {

@@ -3,7 +3,7 @@
 //   Attributor attributor(tenants, HostFiles::find());
 //   const WorkloadPtr workload = attributor.of(parse_proc_cgroup(text), uid);
 //
-// For one thread. Every table is bounded.
+// For one thread, which never touches a file in a user's hands. Every table is bounded.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "base/host_files.hpp"
 #include "base/metric.hpp"
 #include "event/process.hpp"
@@ -32,7 +33,8 @@ class Attributor {
   Attributor& operator=(Attributor&&) noexcept;
   ~Attributor();
 
-  /// Cached, shared and never null. The first sight of a container reads its engine's files.
+  /// Cached, shared and never null. The first sight of a container reads the files of root's engines.
+  /// A rootless container's names come later, through late_names().
   [[nodiscard]] WorkloadPtr of(const Cgroups& cgroups, std::uint32_t uid);
 
   /// A verified runtime works on a container, whose names are read now because it may soon be gone. `bundle`
@@ -50,6 +52,8 @@ class Attributor {
   /// To be called once a second. Looks again for names that were missing, and returns the workloads that
   /// have changed since of() gave them out.
   [[nodiscard]] std::vector<WorkloadPtr> late_names();
+  /// For a one-shot command: waits, for `limit` at most, until late_names() has what users' homes hold.
+  void wait_for_names(Nanos limit);
 
   /// The number if the host's /etc/passwd has no name for it.
   [[nodiscard]] std::string user_name(std::uint32_t uid);

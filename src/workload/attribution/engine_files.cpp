@@ -33,6 +33,16 @@ std::vector<std::string> stores_in(const std::string& root) {
           root + "/zfs-containers"};
 }
 
+/// Where Docker's data may be: DATA/containers/ID/hostname, and DATA/overlay2/LAYER/merged or its like.
+std::vector<std::string> docker_roots(const Bundle& bundle, const std::string& id) {
+  std::vector<std::string> roots;
+  // A volume at /etc/hostname can come from anywhere, but is chosen before the id is.
+  if (bundle.hostname_file.ends_with("/containers/" + id + "/hostname"))
+    roots.push_back(above(bundle.hostname_file, 3));
+  roots.push_back(above(bundle.root, 3));
+  return roots;
+}
+
 std::string letters_and_digits(std::string text) {
   std::erase_if(text, [](unsigned char c) { return std::isalnum(c) == 0; });
   return text;
@@ -51,6 +61,15 @@ void ContainerRecord::fill_from(const ContainerRecord& other) {
   fill(cgroup, other.cgroup);
   if (pod.name.empty() && !other.pod.name.empty()) pod = other.pod;
   if (!uid) uid = other.uid;
+}
+
+ContainerRecord find_rootless(const HostFiles& host, const std::string& home, const std::string& id) {
+  ContainerRecord record = from_docker(host, home + "/.local/share/docker", id);
+  for (const std::string& store : stores_in(home + "/.local/share/containers/storage")) {
+    if (record.name.empty() && host.open(absolute_from(store, id), O_PATH))
+      record = from_store(host, store, id);
+  }
+  return record;
 }
 
 EngineFiles::EngineFiles(HostFiles host) : host_(std::move(host)) {
@@ -84,11 +103,9 @@ ContainerRecord EngineFiles::describe(const std::string& id, const std::string& 
   if (base_name(engine_dir).starts_with("io.containerd.runtime.")) {
     if (by_root) remember(task_dirs_, engine_dir);
     if (base_name(folder_of(dir)).starts_with("moby")) {
-      // DATA/containers/ID/hostname, and DATA/overlay2/LAYER/merged or its like for the other drivers.
-      for (const std::string& data_root : {above(bundle.hostname_file, 3), above(bundle.root, 3)}) {
+      for (const std::string& data_root : by_root ? docker_roots(bundle, id) : std::vector<std::string>{}) {
         if (record.engine.empty()) record = from_docker(host_, data_root, id);
-        if (by_root && exists(fmt::format("{}/containers/{}", data_root, id)))
-          remember(docker_dirs_, data_root);
+        if (exists(fmt::format("{}/containers/{}", data_root, id))) remember(docker_dirs_, data_root);
       }
       record.engine = "docker";
     } else {
@@ -96,8 +113,10 @@ ContainerRecord EngineFiles::describe(const std::string& id, const std::string& 
       record.engine = "containerd";
     }
   } else if (base_name(dir) == "userdata" && engine_dir.ends_with("-containers")) {
-    if (by_root) remember(store_dirs_, engine_dir);
-    record = from_store(host_, engine_dir, id);
+    if (by_root) {
+      remember(store_dirs_, engine_dir);
+      record = from_store(host_, engine_dir, id);
+    }
     const auto manager = bundle.annotations.find("io.container.manager");
     const bool libpod = manager != bundle.annotations.end() && manager->second == "libpod";
     fill(record.engine, libpod ? "podman" : "cri-o");
@@ -126,14 +145,6 @@ ContainerRecord EngineFiles::find(const std::string& id) {
   for (const std::string& store : store_dirs_) {
     if (record.name.empty() && exists(absolute_from(store, id)))
       record.fill_from(from_store(host_, store, id));
-  }
-  return record;
-}
-
-ContainerRecord EngineFiles::find_rootless(const std::string& id, const std::string& home) const {
-  ContainerRecord record = from_docker(host_, home + "/.local/share/docker", id);
-  for (const std::string& store : stores_in(home + "/.local/share/containers/storage")) {
-    if (record.name.empty() && exists(absolute_from(store, id))) record = from_store(host_, store, id);
   }
   return record;
 }

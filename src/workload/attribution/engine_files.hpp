@@ -38,20 +38,23 @@ struct RuncState {
   std::vector<std::string> cgroups;  ///< paths within the hierarchies
 };
 
+/// From a user's own Podman and Docker folders, where that user can write anything. May never return.
+[[nodiscard]] ContainerRecord find_rootless(const HostFiles& host, const std::string& home,
+                                            const std::string& id);
+
+/// Looks only where root's engines and runtimes lead it.
 class EngineFiles {
  public:
   explicit EngineFiles(HostFiles host);
 
   [[nodiscard]] const HostFiles& host() const { return host_; }
 
-  /// From a bundle in `dir`, and from the files of the engine that wrote it. With `by_root`, that engine's
-  /// folders are also searched for other containers from now on.
+  /// From a bundle in `dir`. With `by_root`, also from the files of the engine that wrote it, whose folders
+  /// are searched for other containers from now on. Without, no path is followed.
   [[nodiscard]] ContainerRecord describe(const std::string& id, const std::string& dir, const Bundle& bundle,
                                          bool by_root);
   /// From the folders of the engines that run as root.
   [[nodiscard]] ContainerRecord find(const std::string& id);
-  /// From a user's own Podman and Docker folders, where that user can write anything.
-  [[nodiscard]] ContainerRecord find_rootless(const std::string& id, const std::string& home) const;
   /// Whether an engine that runs as root has this container. Reads no file.
   [[nodiscard]] bool has(const std::string& id) const;
 

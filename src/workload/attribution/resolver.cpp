@@ -11,7 +11,11 @@ using Kind = Layer::Kind;
 
 }  // namespace
 
-Resolver::Resolver(HostFiles host) : files_(std::move(host)) {
+Resolver::Resolver(HostFiles host)
+    : files_(std::move(host)),
+      rootless_([files = files_.host()](const std::string& home, const std::string& id) {
+        return find_rootless(files, home, id);
+      }) {
   users_.refresh(files_.host());
   init_ = parse_proc_cgroup(files_.host().read("/proc/1/cgroup").value_or(""));
 }
@@ -78,6 +82,9 @@ Resolved Resolver::follow(const Route& route, bool again) {
   Resolved resolved;
   Workload& workload = resolved.workload;
   bool made_by_root = true;
+  std::optional<std::uint32_t> maker;  // the user who has named every container and pod on the path
+  std::string outer_id;
+  std::string outer_name;
   for (std::size_t i = 0; i < path.layers.size(); ++i) {
     const Layer& layer = path.layers[i];
     const Start* start = route.starts[i];
@@ -86,7 +93,13 @@ Resolved Resolver::follow(const Route& route, bool again) {
       made_by_root = layer.kind == Kind::pod;
       resolved.owner = layer.uid;
       if (layer.kind == Kind::pod) name_pod(resolved, again);
-      if (layer.kind == Kind::container) name_container(resolved, start, again);
+      if (layer.kind == Kind::user) maker = layer.uid;
+      if (layer.kind == Kind::container) {
+        name_container(resolved, start, again);
+        if (start != nullptr && start->caller != 0) maker = start->caller;
+        outer_id = workload.container_id;
+        outer_name = workload.container_name;
+      }
       if (layer.kind == Kind::vm) workload.vm = files_.find_vm(layer.id, layer.number);
       if (layer.kind == Kind::job) {
         const Job& known = job(layer.id);
@@ -107,6 +120,11 @@ Resolved Resolver::follow(const Route& route, bool again) {
     enter_unit(workload, path);
     // Someone who has logged in stays that user's tenant through sudo.
     if (path.login_uid.value_or(0) != 0) resolved.owner = path.login_uid;
+  } else if (maker) {
+    workload.unit = fmt::format("user@{}.service", *maker);
+  } else if (outer_id != workload.container_id) {
+    workload.outer_container_id = std::move(outer_id);
+    workload.outer_container_name = std::move(outer_name);
   }
   return resolved;
 }
@@ -134,6 +152,7 @@ void Resolver::name_container(Resolved& resolved, const Start* start, bool again
   const bool engine_made = !rootless && is_engine_id(workload.container_id);
   ContainerRecord record = start != nullptr ? start->record : ContainerRecord{};
   if (engine_made) record.fill_from(container(workload.container_id, !workload.pod_uid.empty(), again));
+  if (rootless) fill_from_home(record, resolved, start->caller, workload.container_id);
 
   if (workload.runtime == "unknown" && !record.engine.empty()) workload.runtime = record.engine;
   workload.container_name = record.name;
@@ -165,6 +184,7 @@ void Resolver::enter_nested(Resolved& resolved, const CgroupPath& path, const La
   ContainerRecord record;
   if (start != nullptr) {
     record = start->record;
+    if (start->caller != 0) fill_from_home(record, resolved, start->caller, layer.id);
   } else if (is_nodes_own(layer.id)) {
     // Either root has put it here, as with `--cgroup-parent`, or a tenant has borrowed the id.
     if (is_engine_id(layer.id)) record = container(layer.id, false, false);
@@ -172,16 +192,22 @@ void Resolver::enter_nested(Resolved& resolved, const CgroupPath& path, const La
       ++false_claims_;
       return;
     }
-  } else if (workload.container_id.empty() && resolved.owner && is_engine_id(layer.id)) {
-    if (const Users::User* user = users_.find(*resolved.owner))
-      record = files_.find_rootless(layer.id, user->home);
-    resolved.names_missing = record.name.empty();
+  } else if (workload.container_id.empty() && resolved.owner) {
+    fill_from_home(record, resolved, *resolved.owner, layer.id);
   }
   enter(workload, path, layer);
   if (workload.runtime == "unknown" && !record.engine.empty()) workload.runtime = record.engine;
   if (record.name.empty()) return;
   workload.container_name = record.name;
   workload.image = record.image;
+}
+
+void Resolver::fill_from_home(ContainerRecord& record, Resolved& resolved, std::uint32_t uid,
+                              const std::string& id) {
+  const Users::User* user = users_.find(uid);
+  if (user == nullptr || !record.name.empty() || !is_engine_id(id)) return;
+  record.fill_from(rootless_.find(uid, user->home, id));
+  if (record.name.empty()) resolved.awaited = id;
 }
 
 const ContainerRecord& Resolver::container(const std::string& id, bool in_pod, bool again) {
@@ -226,6 +252,7 @@ void Resolver::add_metrics(std::vector<Metric>& metrics) const {
   add_table_metrics(metrics, "pods", pods_);
   add_table_metrics(metrics, "jobs", jobs_);
   add_table_metrics(metrics, "bindings", bindings_);
+  rootless_.add_metrics(metrics);
   metrics.push_back({.name = "warpwatch_attribution_false_claims_total",
                      .help = "Times that a tenant's cgroup bore the id of another container or pod.",
                      .value = static_cast<double>(false_claims_)});

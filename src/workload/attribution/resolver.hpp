@@ -17,6 +17,7 @@
 #include "workload/attribution/cgroups.hpp"
 #include "workload/attribution/engine_files.hpp"
 #include "workload/attribution/job_image.hpp"
+#include "workload/attribution/rootless_names.hpp"
 #include "workload/attribution/users.hpp"
 
 namespace ww::workload {
@@ -33,7 +34,8 @@ struct Resolved {
   Workload workload;                   ///< without its tenant
   std::optional<std::uint32_t> owner;  ///< the user whose container, job or session this is
   bool owner_expected = false;         ///< a job, whose first process that is not root's will tell
-  bool names_missing = false;
+  bool names_missing = false;          ///< from root's files
+  std::string awaited;  ///< the id of a container whose name may yet come from its owner's home
 };
 
 class Resolver {
@@ -62,6 +64,7 @@ class Resolver {
   [[nodiscard]] Job& job(const std::string& id);
   [[nodiscard]] EngineFiles& files() { return files_; }
   [[nodiscard]] Users& users() { return users_; }
+  [[nodiscard]] RootlessNames& rootless() { return rootless_; }
   void add_metrics(std::vector<Metric>& metrics) const;
 
  private:
@@ -84,9 +87,11 @@ class Resolver {
   void name_pod(Resolved& resolved, bool again);
   void name_container(Resolved& resolved, const Start* start, bool again);
   void enter_nested(Resolved& resolved, const CgroupPath& path, const Layer& layer, const Start* start);
+  void fill_from_home(ContainerRecord& record, Resolved& resolved, std::uint32_t uid, const std::string& id);
   [[nodiscard]] const ContainerRecord& container(const std::string& id, bool in_pod, bool again);
 
   EngineFiles files_;
+  RootlessNames rootless_;
   Users users_;
   Cgroups init_;  ///< of the node's pid 1, which is in a container if the node is one
   BoundedMap<std::string, ContainerRecord> containers_{2048};

@@ -91,6 +91,10 @@ class Attribution : public testing::Test {
     const Bundle bundle = must(read_bundle(host, dir));
     attributor().note_runtime({.runtime = "runc", .verb = "create", .id = id, .bundle = dir}, &bundle, uid);
   }
+  std::vector<WorkloadPtr> names_from_homes() {
+    attributor().wait_for_names(minute);
+    return attributor().late_names();
+  }
   double metric(std::string_view name, std::string_view table = "") {
     for (const Metric& sample : attributor().metrics()) {
       if (sample.name.ends_with(name) && (table.empty() || sample.labels[0].second == table))
@@ -152,7 +156,55 @@ TEST_F(Attribution, NamesAnOlderContainerOfEachEngine) {
 
 TEST_F(Attribution, NamesARootlessContainerFromItsOwnersFolder) {
   write_store("/home/alice/.local/share/containers/storage/overlay-containers", a);
-  EXPECT_EQ(names(of(alices + "/user.slice/libpod-" + a + ".scope", 1002)), "podman|db|pg:16|/|ml");
+  const std::string cgroup = alices + "/user.slice/libpod-" + a + ".scope";
+  EXPECT_EQ(names(of(cgroup, 1002)), "podman|||/|ml");
+  EXPECT_EQ(of(cgroup + "/container"), of(cgroup));
+  const auto late = names_from_homes();
+  ASSERT_EQ(late.size(), 1U);
+  EXPECT_EQ(names(late[0]), "podman|db|pg:16|/|ml");
+  EXPECT_EQ(of(cgroup + "/container", 1002), late[0]);
+  EXPECT_TRUE(names_from_homes().empty());
+}
+
+TEST_F(Attribution, ReadsNoHomeOnTheCallersThread) {
+  const auto bytes_read = [] {
+    const std::string counters = read_file("/proc/thread-self/io").value_or("");
+    return counters.empty() ? std::nullopt : parse_number<std::size_t>(split(counters, " \n")[1]);
+  };
+  const auto before = bytes_read();
+  if (!before) GTEST_SKIP() << "this kernel does not count a thread's reads";
+  const std::string padding(200'000, ' ');
+  const std::string data = "/home/alice/.local/share/docker";
+  const std::string store = "/home/alice/s/vfs-containers";
+  const std::string c(64, 'c');
+  const std::string d(64, 'd');
+  for (const std::string& id : {a, b, c, d}) write_docker(data, id, "web", padding);
+  write(store + "/containers.json", padding);
+
+  std::ignore = of(alices + "/docker-" + a + ".scope");
+  std::ignore = of("/slurm/uid_1001/job_7/" + a);
+  create(b, "/home/alice/io.containerd.runtime.v2.task/moby/" + b,
+         R"("root": {"path": ")" + data + R"(/overlay2/l/merged"})", 1001);
+  attributor().bind(b, {.v2 = alices + "/docker-" + b + ".scope"});
+  std::ignore = attributor().of_container(b, 1001);
+  create(c, store + "/" + c + "/userdata", "", 1001);
+  create(d, tasks + "/moby/" + d,
+         R"("mounts": [{"destination": "/etc/hostname", "source": ")" + data + R"(/x/y/z"}])");
+  EXPECT_EQ(names_from_homes().size(), 3U);
+  EXPECT_LT(bytes_read().value_or(0) - *before, padding.size());
+}
+
+TEST_F(Attribution, AUsersContainersDoNotPushOutOthersMissingNames) {
+  std::ignore = of("/docker/" + a);
+  for (int i = 0; i < 600; ++i) {
+    std::ignore = of(fmt::format("{}/docker-{:064x}.scope", alices, i));
+    std::ignore = of(fmt::format("/docker/{}/{:064x}", b, i));
+  }
+  write_docker("/var/lib/docker", a, "web");
+  write_docker("/var/lib/docker", b, "outer");
+  EXPECT_EQ(attributor().late_names().size(), 2U);
+  EXPECT_EQ(of("/docker/" + a)->container_name, "web");
+  EXPECT_EQ(of(fmt::format("/docker/{}/{:064x}", b, 599))->outer_container_name, "outer");
 }
 
 TEST_F(Attribution, KeepsTheNamesOfAContainerThatIsAlreadyGone) {
@@ -230,6 +282,39 @@ TEST_F(Attribution, ANestedContainerHasItsOwnIdAndTheOuterNames) {
   const WorkloadPtr inner = of(ml_pod + "/" + a + "/docker/" + std::string(64, 'c'));
   EXPECT_EQ(inner->container_id, std::string(64, 'c'));
   EXPECT_EQ(names(inner), "docker|main|train:1|ml/train|ml");
+  EXPECT_EQ(inner->outer_container_id, a);
+  EXPECT_EQ(workload_label(inner.get()), "container cccccccccccc inside container main of pod ml/train");
+  EXPECT_EQ(of(ml_pod + "/" + a + "/init.scope")->outer_container_id, "");
+}
+
+TEST_F(Attribution, InventedCgroupsKeepTheKeyOfWhatRootMade) {
+  const std::string c(64, 'c');
+  const std::vector<std::string> invented{
+      "",      "/" + b,           "/docker-" + b + ".scope/" + c, "/lxc.payload.x",
+      web_pod, web_pod + "/" + b, "/slurmstepd.scope/job_9/" + b, "/user@5.service/" + b};
+  const std::vector<std::pair<std::string, std::string>> homes{
+      {"/docker/" + a, "container:" + a},    {ml_pod + "/" + a, "container:" + a},
+      {"/lxc.payload.web", "container:web"}, {"/slurm/uid_1001/job_7", "slurm:7"},
+      {"/machine/db.libvirt-qemu", "vm:db"}, {alices, "unit:user@1001.service@ml"}};
+  for (const auto& [cgroup, key] : homes) {
+    for (const std::string& below : invented)
+      EXPECT_EQ(workload_key(of(cgroup + below).get()), key) << cgroup << below;
+  }
+  create("mine", "/home/alice/b", "", 1001);
+  EXPECT_EQ(workload_key(attributor().of_container("mine", 1001).get()), "unit:user@1001.service@ml");
+}
+
+TEST_F(Attribution, ALabelNamesWhatIsNestedAndWhatHoldsIt) {
+  const auto label = [&](const std::string& cgroup) { return workload_label(of(cgroup).get()); };
+  const std::string c(64, 'c');
+  write_docker("/var/lib/docker", a, "web");
+  write_docker("/var/lib/docker", c, "side");
+  write_bundle(tasks + "/moby/" + c, cgroups_path("/docker/" + a + "/" + c));
+  EXPECT_EQ(label("/docker/" + a + "/" + b), "container bbbbbbbbbbbb inside container web (aaaaaaaaaaaa)");
+  EXPECT_EQ(label("/docker/" + a + "/" + c),
+            "container side (cccccccccccc) inside container web (aaaaaaaaaaaa)");
+  EXPECT_EQ(label("/slurm/uid_1001/job_7/" + b), "container bbbbbbbbbbbb inside Slurm job 7");
+  EXPECT_EQ(label(alices + web_pod), "pod " + web_uid + " inside unit user@1001.service");
 }
 
 TEST_F(Attribution, BelievesAContainerThatRootPutInAJob) {
@@ -244,7 +329,10 @@ TEST_F(Attribution, ANodeThatIsAContainerIsNoTenant) {
   const std::string node = "/docker/" + std::string(64, 'f');
   write("/proc/1/cgroup", "0::" + node + "/init.scope\n");
   write_two_pods();
-  EXPECT_EQ(names(of(node + ml_pod + "/" + a)), "containerd|main|train:1|ml/train|ml");
+  const WorkloadPtr found = of(node + ml_pod + "/" + a);
+  EXPECT_EQ(names(found), "containerd|main|train:1|ml/train|ml");
+  EXPECT_EQ(workload_key(found.get()), "container:" + a);
+  EXPECT_EQ(workload_label(found.get()), "container main of pod ml/train");
 }
 
 TEST_F(Attribution, ImagesCannotNameAPod) {
@@ -353,6 +441,13 @@ TEST_F(Attribution, WhoisNamesACgroup) {
   const test::Finished text =
       test::run_warpwatch({"whois", "--config", config, "--cgroup", "/docker/" + std::string(64, 'c')});
   EXPECT_TRUE(text.out.starts_with("container \\x1b[2J (cccccccccccc)\n")) << text.out;
+
+  const std::string d(64, 'd');
+  write_docker("/home/alice/.local/share/docker", d, "mine");
+  const test::Finished rootless =
+      test::run_warpwatch({"whois", "--config", config, "--cgroup", alices + "/docker-" + d + ".scope"});
+  EXPECT_TRUE(rootless.out.starts_with("container mine (dddddddddddd) inside unit user@1001.service\n"))
+      << rootless.out;
 }
 
 TEST(Whois, NamesAProcessAndRefusesBadInput) {
