@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/deadline.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "process_record.h"
@@ -15,6 +16,7 @@ namespace ww::sensors {
 namespace {
 
 constexpr std::uint64_t kernel_thread_flag = 0x00200000;
+constexpr Nanos memory_patience = 250 * millisecond;
 constexpr std::uint32_t initial_user_namespace = 0xeffffffd;
 
 std::string read_or_nothing(const std::string& path) {
@@ -46,19 +48,24 @@ std::string link_target(const std::string& link, bool deleted) {
 
 ProcessExec read_program(const std::string& dir, std::string_view status, const FileId& host_root) {
   const workload::FileStatus exe = status_of(dir + "/exe");
-  const std::string argv = read_or_nothing(dir + "/cmdline");
-  ProcessExec program{.argv = decode_argv(std::string_view(argv).substr(0, MAX_ARGV_BYTES)),
-                      .argv_truncated = argv.size() > MAX_ARGV_BYTES,
-                      .file = workload::kernel_file_id(exe, dir),
-                      .file_uid = exe.uid,
-                      .file_mode = exe.mode & 07777,
-                      .deleted = exe.id.inode != 0 && exe.links == 0,
-                      .cwd = link_target(dir + "/cwd", false),
-                      .root = workload::kernel_file_id(status_of(dir + "/root"), dir),
-                      .env = decode_environment(read_or_nothing(dir + "/environ")),
-                      .euid = static_cast<std::uint32_t>(status_values(status, "Uid").at(1)),
-                      .user_ns = static_cast<std::uint32_t>(status_of(dir + "/ns/user").id.inode),
-                      .mount_ns = static_cast<std::uint32_t>(status_of(dir + "/ns/mnt").id.inode)};
+  // These two need the process's memory, which one that is stuck on a network file system may hold locked.
+  const auto memory = within_deadline(memory_patience, [dir] {
+    return std::pair(read_or_nothing(dir + "/cmdline"), read_or_nothing(dir + "/environ"));
+  });
+  const std::string argv = memory ? memory->first : "";
+  ProcessExec program{
+      .argv = decode_argv(std::string_view(argv).substr(0, MAX_ARGV_BYTES)),
+      .argv_truncated = !memory || argv.size() > MAX_ARGV_BYTES || has_too_many_arguments(argv),
+      .file = workload::kernel_file_id(exe, dir),
+      .file_uid = exe.uid,
+      .file_mode = exe.mode & 07777,
+      .deleted = exe.id.inode != 0 && exe.links == 0,
+      .cwd = link_target(dir + "/cwd", false),
+      .root = workload::kernel_file_id(status_of(dir + "/root"), dir),
+      .env = decode_environment(memory ? memory->second : ""),
+      .euid = static_cast<std::uint32_t>(status_values(status, "Uid").at(1)),
+      .user_ns = static_cast<std::uint32_t>(status_of(dir + "/ns/user").id.inode),
+      .mount_ns = static_cast<std::uint32_t>(status_of(dir + "/ns/mnt").id.inode)};
   program.own_root = program.root != host_root;
   if (const auto pids = status_values(status, "NSpid"); !pids.empty())
     program.ns_pid = static_cast<Pid>(pids.back());

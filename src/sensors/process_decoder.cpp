@@ -15,6 +15,9 @@
 namespace ww::sensors {
 namespace {
 
+/// Each costs us 32 bytes, and its process as little as one.
+constexpr std::size_t max_arguments = 512;
+
 using Texts = std::array<std::string_view, TEXT_COUNT>;
 
 std::vector<std::string_view> parts_of(std::string_view packed) {
@@ -50,7 +53,7 @@ FileId file_id(std::uint32_t dev, std::uint64_t inode) {
 ProcessExec program_of(const record& header, const Texts& texts) {
   const auto has = [&](record_flag flag) { return (header.flags & flag) != 0; };
   return {.argv = decode_argv(texts[TEXT_ARGV]),
-          .argv_truncated = has(FLAG_ARGV_CUT),
+          .argv_truncated = has(FLAG_ARGV_CUT) || has_too_many_arguments(texts[TEXT_ARGV]),
           .path = text_of(texts[TEXT_PATH]),
           .interpreter = text_of(texts[TEXT_INTERPRETER]),
           .file = file_id(header.exe_dev, header.exe_inode),
@@ -89,8 +92,14 @@ Payload payload_of(const record& header, const Texts& texts) {
 
 }  // namespace
 
+bool has_too_many_arguments(std::string_view packed) {
+  return packed.size() > max_arguments &&
+         static_cast<std::size_t>(std::count(packed.begin(), packed.end(), '\0')) > max_arguments;
+}
+
 std::vector<std::string> decode_argv(std::string_view packed) {
-  const std::vector<std::string_view> parts = parts_of(packed);
+  std::vector<std::string_view> parts = parts_of(packed);
+  if (parts.size() > max_arguments) parts.resize(max_arguments);
   std::vector<std::string> argv;
   argv.reserve(parts.size());
   for (const std::string_view part : parts) argv.push_back(valid_utf8(part));

@@ -20,6 +20,8 @@ struct DecodedRecord {
 
 /// NUL-terminated arguments, as text without credentials.
 [[nodiscard]] std::vector<std::string> decode_argv(std::string_view packed);
+/// Whether decode_argv() leaves some out.
+[[nodiscard]] bool has_too_many_arguments(std::string_view packed);
 /// The recorded variables among NUL-terminated assignments.
 [[nodiscard]] std::vector<std::string> decode_environment(std::string_view packed);
 

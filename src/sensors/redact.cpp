@@ -4,7 +4,9 @@
 #include <string_view>
 #include <utility>
 
+#include "base/text.hpp"
 #include "sensors/secret_names.hpp"
+#include "sensors/shell_text.hpp"
 
 namespace ww::sensors {
 namespace {
@@ -17,14 +19,10 @@ bool is_word_character(char c) {
          c == '.';
 }
 
-bool is_quote(char c) {
-  return c == '"' || c == '\'';
-}
-
-/// `-c`, `-lc`, `-euxc`: the next argument is a script, with many words and values of its own.
+/// `-c`, `-lc`, `-euxc`: the next operand is a script, with many words and values of its own.
 bool introduces_script(std::string_view argument) {
   return argument.size() >= 2 && argument.size() <= 6 && argument[0] == '-' && argument[1] != '-' &&
-         argument.back() == 'c';
+         argument.find('c') != npos;
 }
 
 /// What the words so far say of the next one.
@@ -36,7 +34,9 @@ class Redactor {
  public:
   void scan(std::string& argument, bool script) {
     text_ = argument;
+    shell_ = ShellText(text_);
     script_ = script;
+    piped_secret_ = script && text_.find("-stdin") != npos;
     out_.clear();
     copied_ = 0;
     at_ = 0;
@@ -63,78 +63,88 @@ class Redactor {
     return std::min(text_.find_first_of(characters, from), text_.size());
   }
 
-  /// The closing quote, passing over escaped ones unless the opening one was escaped too.
-  [[nodiscard]] std::size_t closing(std::size_t quote) const {
-    const bool escaped = quote > 0 && text_[quote - 1] == '\\';
-    std::size_t end = quote + 1;
-    for (; end < text_.size() && text_[end] != text_[quote]; ++end) {
-      if (text_[end] == '\\' && !escaped && text_[quote] == '"') ++end;
-    }
-    return std::min(end, text_.size());
-  }
-
   /// `key` is where the value's name starts.
   void hide_value(std::size_t key, std::size_t begin) {
     if (begin >= text_.size()) return;
-    if (key == 0 && !script_) return hide(begin, text_.size());
-    if (text_[begin] == '\\' && begin + 1 < text_.size() && is_quote(text_[begin + 1])) ++begin;
+    if (!script_ && (key == 0 || (text_[0] == '-' && text_[key - 1] == '=')))
+      return hide(begin, text_.size());
     // A reference or a substitution is no secret, and hiding it would hide what the script does.
-    const std::size_t first = text_[begin] == '"' ? begin + 1 : begin;
-    if (script_ && first < text_.size() && (text_[first] == '$' || text_[first] == '`')) return;
-    if (is_quote(text_[begin])) return hide(begin + 1, closing(begin));
-    if (key > 0 && is_quote(text_[key - 1]) && closing(key - 1) > begin) return hide(begin, closing(key - 1));
-    if (key > 0 && text_[key - 1] == '=' && text_[0] == '-' && !script_) return hide(begin, text_.size());
-    std::size_t end = begin;
-    while ((end = find_any(" \t\n;&|\"')\\", end)) + 1 < text_.size() && text_[end] == '\\') end += 2;
-    hide(begin, std::min(end, text_.size()));
+    const std::string_view value = text_.substr(begin);
+    if (script_ && (value.starts_with('$') || value.starts_with('`') || value.starts_with("\"$")) &&
+        !value.starts_with("$'"))
+      return;
+    const auto [first, last] = shell_.value_at(key, begin);
+    hide(first, last);
   }
 
   void take_expected_value() {
     const Expect expected = std::exchange(expect_, Expect::nothing);
     const std::size_t key = at_;
-    std::size_t begin = std::min(text_.find_first_not_of(" \t", at_), text_.size());
+    std::size_t begin = shell_.skip_space(at_);
     if (text_.substr(begin).starts_with("--")) return;
     if (expected == Expect::login) {
-      const std::size_t colon = find_any(": ", begin);
+      const std::size_t colon = find_any(": \t\n", begin);
       if (colon == text_.size() || text_[colon] != ':') return;
       begin = colon + 1;
     }
     hide_value(key, begin);
   }
 
-  void hide_url_password() {
+  void hide_url_password(std::string_view scheme) {
     const std::size_t begin = at_ + 3;
-    const std::string_view authority = text_.substr(begin, find_any("/ \t\n\"'", begin) - begin);
-    const std::size_t at_sign = authority.rfind('@');
+    constexpr std::size_t longest = 1024;
+    std::string_view rest = text_.substr(begin, longest);
+    rest = rest.substr(0, rest.find_first_of(" \t\n\"'"));
+    const std::string_view host = rest.substr(0, rest.find('/'));
+    if (host.find("@sha256:") != npos) return;  // an image's digest
+    const std::size_t colon = host.find(':');
+    std::size_t at_sign = host.rfind('@');
+    // What follows the colon is no port, so it is a password with a slash in it.
+    if (at_sign == npos && colon != npos && !host.starts_with('[') &&
+        !parse_number<unsigned>(host.substr(colon + 1)) && scheme != "docker") {
+      at_sign = rest.find('@');
+    }
     if (at_sign == npos) return;
-    const std::size_t colon = authority.substr(0, at_sign).find(':');
-    constexpr std::size_t longest_user_name = 16;  // a longer one with no password is a token
-    if (colon != npos || at_sign > longest_user_name)
-      hide(begin + (colon == npos ? 0 : colon + 1), begin + at_sign);
+    if (colon < at_sign) return hide(begin + colon + 1, begin + at_sign);
+    if (!scheme.ends_with("ssh")) hide(begin, begin + at_sign);  // elsewhere a name alone is mostly a token
   }
 
   /// Returns whether the word just read is followed by `=` or `:`, and so names a value.
   bool take_assignment(std::size_t key, std::string_view word, Expect expected) {
-    const std::size_t sign = std::min(text_.find_first_not_of("\"'\\ ", at_), text_.size());
+    const std::size_t sign = std::min(text_.find_first_not_of("\"'\\ ]", at_), text_.size());
     if (sign == text_.size() || (text_[sign] != '=' && text_[sign] != ':')) return false;
     const bool tight = sign == at_;
     const bool equals = text_[sign] == '=';
-    const std::size_t value =
-        equals && tight ? sign + 1 : std::min(text_.find_first_not_of(' ', sign + 1), text_.size());
+    const std::size_t value = equals && tight ? sign + 1 : shell_.skip_space(sign + 1);
     if (equals && (word == "--header" || word == "--env")) {
       expect_ = word == "--env" ? Expect::variable : Expect::header;
-    } else if (is_secret_name(word) || (expected == Expect::header && !equals)) {
+    } else if (is_secret_name(word) || (expected == Expect::header && !equals) ||
+               (word == "value" && std::exchange(named_secret_, false))) {
       hide_value(key, value);
-      if (!equals && out_.ends_with(mask) && is_scheme(text_.substr(value, at_ - value)))
-        expect_ = Expect::secret;
+      if (!equals && at_ > value && is_scheme(text_.substr(value, at_ - value))) expect_ = Expect::secret;
     } else if (equals && tight && is_variable(word, expected == Expect::variable) &&
                !is_harmless_variable(word)) {
       hide_value(key, value);
-    } else if (equals && secret_option(program_, word) == SecretOption::login) {
+    } else if (secret_option(program_, word) == SecretOption::login && equals) {
       at_ = value;
       expect_ = Expect::login;
+    } else if (secret_option(program_, word.substr(0, 2)) == SecretOption::login && !equals) {
+      hide_value(key, value);  // -uNAME:SECRET
     }
     return true;
+  }
+
+  /// For a word that stands alone.
+  [[nodiscard]] Expect announced_by(std::string_view word, SecretOption option) const {
+    if (option == SecretOption::login) return Expect::login;
+    if (option == SecretOption::next || (word[0] == '-' && is_secret_name(word) && !is_switch(word)))
+      return Expect::secret;
+    if (is_scheme(word) && at_ < text_.size()) return Expect::secret;
+    if (previous_ == "set" && is_secret_name(word)) return Expect::secret;  // aws configure set NAME SECRET
+    if (piped_secret_ && word == "echo") return Expect::secret;
+    if (word == "-H" || word == "--header") return Expect::header;
+    if (word == "-e" || word == "--env" || word == "env" || word == "export") return Expect::variable;
+    return Expect::nothing;
   }
 
   void take_word() {
@@ -142,46 +152,45 @@ class Redactor {
     while (at_ < text_.size() && is_word_character(text_[at_])) ++at_;
     const std::string_view word = text_.substr(key, at_ - key);
     const Expect expected = std::exchange(expect_, Expect::nothing);
+    const SecretOption option = secret_option(program_, word);
 
-    if (text_.substr(at_).starts_with("://")) return hide_url_password();
-    if (is_token(word)) return hide(key, at_);
-    if (take_assignment(key, word, expected)) return;
-    if (takes_secret_options(word)) program_ = word;
-
-    const bool ends = at_ == text_.size() || text_[at_] == ' ' || text_[at_] == '\t';
-    const SecretOption option = word[0] == '-' ? secret_option(program_, word) : SecretOption::none;
-    if (option == SecretOption::attached) return hide_value(key, key + 2);
-    if (!ends) return;
-    if (option == SecretOption::login) {
-      expect_ = Expect::login;
-    } else if (option == SecretOption::next ||
-               (word[0] == '-' ? is_secret_name(word) : is_scheme(word) && at_ < text_.size()) ||
-               (word.find('_') != npos && key == 0 && is_secret_name(word) && previous_is_set_)) {
-      expect_ = Expect::secret;
-    } else if (word == "-H" || word == "--header") {
-      expect_ = Expect::header;
-    } else if (word == "-e" || word == "--env" || word == "env" || word == "export") {
-      expect_ = Expect::variable;
+    if (text_.substr(at_).starts_with("://")) {
+      hide_url_password(word);
+    } else if (is_token(word)) {
+      hide(key, at_);
+    } else if (option == SecretOption::attached) {
+      hide_value(key, key + 2);
+    } else if (!take_assignment(key, word, expected)) {
+      if (at_ == text_.size() || shell_.skip_space(at_) > at_) expect_ = announced_by(word, option);
+      if (previous_ == "name") named_secret_ = is_secret_name(word) || is_variable(word, false);
+      if (takes_secret_options(word)) program_ = word;
     }
-    previous_is_set_ = word == "set";
+    previous_ = word.substr(0, 8);
   }
 
   std::string_view text_;
+  ShellText shell_{""};
   std::string out_;
   std::size_t copied_ = 0;  ///< how much of the text is accounted for in `out_`
   std::size_t at_ = 0;
   bool script_ = false;
-  bool previous_is_set_ = false;  ///< as in `aws configure set aws_secret_access_key VALUE`
+  bool piped_secret_ = false;  ///< the script has a `--password-stdin`
+  bool named_secret_ = false;  ///< within `{"name": "HF_TOKEN", "value": ...}`
   Expect expect_ = Expect::nothing;
-  std::string program_;  ///< the last one named that has short options for secrets
+  std::string previous_;  ///< the start of the word before
+  std::string program_;   ///< the last one named that has short options for secrets
 };
 
 }  // namespace
 
 void redact(std::vector<std::string>& argv) {
   Redactor redactor;
-  for (std::size_t i = 0; i < argv.size(); ++i)
-    redactor.scan(argv[i], i > 0 && introduces_script(argv[i - 1]));
+  bool script_follows = false;
+  for (std::string& argument : argv) {
+    const bool option = argument.starts_with('-');
+    script_follows |= introduces_script(argument);
+    redactor.scan(argument, !option && std::exchange(script_follows, false));
+  }
 }
 
 }  // namespace ww::sensors

@@ -16,7 +16,7 @@ struct ProgramOption {
   SecretOption kind;
 };
 
-constexpr std::array<ProgramOption, 14> program_options{{
+constexpr std::array<ProgramOption, 16> program_options{{
     {"curl", "-u", SecretOption::login},
     {"curl", "--user", SecretOption::login},
     {"curl", "--proxy-user", SecretOption::login},
@@ -24,6 +24,8 @@ constexpr std::array<ProgramOption, 14> program_options{{
     {"login", "-p", SecretOption::next},  // docker, podman, helm, az, oc
     {"sshpass", "-p", SecretOption::next},
     {"sshpass", "-p", SecretOption::attached},
+    {"wandb", "login", SecretOption::next},
+    {"login", "--relogin", SecretOption::next},
     {"mongosh", "-p", SecretOption::next},
     {"twine", "-p", SecretOption::next},
     {"redis-cli", "-a", SecretOption::next},
@@ -45,8 +47,12 @@ bool is_secret_name(std::string_view word) {
       "private|"
       "license|master|account|auth)key)(s?[-_.](value|string|data|b64|base64|[0-9]+)|[0-9]*)"
       "|(.*[-_.])?(key|pass|pw|auth|bearer|jwt|sig|signature|dsn|creds|secrets)|.+[-_.]pwd");
-  static const RE2 switched_off("(?i)-*(no|disable|enable|use|ask|skip|with|without)[-_].*");
-  return matches(word, secret) && !matches(word, switched_off);
+  return matches(word, secret);
+}
+
+bool is_switch(std::string_view option) {
+  static const RE2 switches("(?i)-*(no|disable|enable|use|ask|skip|with|without)[-_].*");
+  return matches(option, switches);
 }
 
 bool is_scheme(std::string_view word) {
@@ -82,6 +88,7 @@ bool takes_secret_options(std::string_view program) {
 }
 
 SecretOption secret_option(std::string_view program, std::string_view option) {
+  if (program.empty()) return SecretOption::none;
   for (const ProgramOption& known : program_options) {
     const bool same = known.kind == SecretOption::attached
                           ? option.starts_with(known.option) && option != known.option

@@ -7,6 +7,8 @@ namespace ww::sensors {
 
 /// `--hf-token`, `PGPASSWORD` or `apiKey`, but not `--max-tokens` or `--token-file`.
 [[nodiscard]] bool is_secret_name(std::string_view word);
+/// `--no-auth` or `--use-token`: an option that, unless it is given `=`, takes no value.
+[[nodiscard]] bool is_switch(std::string_view option);
 /// `Bearer`, which a credential follows.
 [[nodiscard]] bool is_scheme(std::string_view word);
 /// A credential in a format that its issuer made recognisable.

