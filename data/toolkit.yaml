@@ -2,7 +2,8 @@
 # detectors and `doctor` all read this file. In a path, `*` matches within one name.
 
 # `NAME.real` (GPU Operator) and `.NAME-wrapped` (Nix) count as NAME. Where `hook_commands` is given, a run is
-# hook work only if one of them comes before any of `other_commands`; otherwise every subcommand is.
+# hook work only if it has one of them, and none of `other_commands` well before it;
+# otherwise every subcommand is.
 binaries:
   nvidia-cdi-hook:
     role: cdi-hook
@@ -19,7 +20,6 @@ binaries:
   nvidia-container-cli:
     role: legacy-worker
     hook_commands: [configure]
-    other_commands: [info, list]
   nvidia-container-runtime: {role: other}
   nvidia-container-runtime.cdi: {role: other}
   nvidia-container-runtime.legacy: {role: other}
@@ -67,21 +67,13 @@ runtime_folders:
   - /snap/*/*/usr/sbin
   - /nix/store/*/bin
 
-# Scripts and starters that run `nvidia-container-cli configure` with no OCI runtime.
+# The last three names in the paths of scripts and starters that run `nvidia-container-cli configure` with no OCI runtime. Sites
+# install these under any prefix; the file must be root's alone.
 launchers:
-  - /etc/enroot/hooks.d/*nvidia.sh
-  - /usr/local/etc/enroot/hooks.d/*nvidia.sh
-  - /usr/share/enroot/hooks.d/*nvidia.sh
-  - /usr/share/lxc/hooks/nvidia
-  - /usr/local/share/lxc/hooks/nvidia
-  - /opt/incus/share/lxc/hooks/nvidia
-  - /snap/lxd/*/lxc/hooks/nvidia
-  - /usr/libexec/apptainer/bin/starter*
-  - /usr/libexec/singularity/bin/starter*
-  - /usr/local/libexec/apptainer/bin/starter*
-  - /usr/local/libexec/singularity/bin/starter*
-  - /usr/lib/*/apptainer/bin/starter*
-  - /usr/lib/*/singularity/bin/starter*
+  - enroot/hooks.d/*nvidia.sh
+  - lxc/hooks/nvidia
+  - apptainer/bin/starter*
+  - singularity/bin/starter*
 
 # Hooks may inherit the environment of these without being their descendants.
 daemons: [dockerd, containerd, crio, podman, buildkitd]
@@ -89,6 +81,7 @@ daemons: [dockerd, containerd, crio, podman, buildkitd]
 # All that a hook starts, apart from toolkit programs.
 ldconfig: [ldconfig]
 module_loaders: [modprobe, nvidia-modprobe]
+module_programs: [modprobe, nvidia-modprobe, kmod, busybox]  # what those names may be links to
 # And if it is a wrapper script, these, as long as they read no file but /proc/modules.
 wrapper_readers: [cat, grep]
 wrapper_helpers: [basename, dirname, readlink]

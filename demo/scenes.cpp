@@ -21,7 +21,7 @@ std::vector<Scene> scenes() {
                                           {"create-symlinks", "--misbehave=daemonise"},
                                           std::nullopt}},
                                .env = {"LD_PRELOAD=/proc/self/cwd/look-alike.so"},
-                               .command = {"sleep", "0.3"},
+                               .command = {"sleep", "1"},
                                .pod = "free-notebook-7",
                                .namespace_ = "trial"});
        }},

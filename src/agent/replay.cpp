@@ -71,6 +71,9 @@ Result<ReplaySummary> replay(const std::string& path, const std::vector<std::str
   LineReader lines(fd.get(), path == "-" ? "standard input" : path);
   EventParser parser;
   ReplaySummary summary;
+  std::optional<std::uint64_t> last_seq;
+  bool has_alerts = false;
+  bool has_activity = false;
   while (true) {
     WW_LET(line, lines.next());
     if (!line) break;
@@ -81,12 +84,22 @@ Result<ReplaySummary> replay(const std::string& path, const std::vector<std::str
         summary.errors.push_back(fmt::format("{}:{}", lines.position(), event.error().message));
     } else if (!*event) {
       ++summary.unknown;
-    } else if ((*event)->as<Alert>() == nullptr) {
+    } else if ((*event)->as<Alert>() != nullptr) {
+      has_alerts = true;
+    } else {
       ++summary.events;
+      has_activity |= (*event)->process || (*event)->as<Tick>() != nullptr;
+      if (const auto seq = (*event)->seq) {
+        if (last_seq && *seq > *last_seq) summary.missing += *seq - *last_seq - 1;
+        last_seq = seq;
+      }
       WW_TRY(replayer.judge(**event));
     }
   }
   replayer.finish();
+  if (!has_activity && (has_alerts || summary.missing > 0) && summary.bad_lines == 0) {
+    return fail("{}:1:1: this holds no events to judge; record with `warpwatch agent --events`", path);
+  }
   return summary;
 }
 

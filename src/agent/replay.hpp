@@ -14,6 +14,7 @@ namespace ww::agent {
 struct ReplaySummary {
   std::uint64_t events = 0;
   std::uint64_t unknown = 0;  ///< lines of a type that this release does not know
+  std::uint64_t missing = 0;  ///< gaps in the events' numbers
   std::uint64_t bad_lines = 0;
   std::vector<std::string> errors;  ///< of the first bad lines, each starting `file:line:column:`
 };

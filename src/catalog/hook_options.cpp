@@ -29,6 +29,10 @@ std::string_view ldconfig_option(std::span<const std::string> argv) {
   return path.starts_with('@') ? path.substr(1) : path;
 }
 
+bool has_driver_root(std::span<const std::string> argv) {
+  return option(argv, "--root").size() > 1;
+}
+
 std::optional<std::uint32_t> pid_option(std::span<const std::string> argv) {
   return parse_number<std::uint32_t>(option(argv, "--pid"));
 }

@@ -54,6 +54,7 @@ Result<Toolkit> read_toolkit(const EmbeddedFile& file) {
       {"daemons", &Toolkit::daemons},
       {"ldconfig", &Toolkit::ldconfig},
       {"module_loaders", &Toolkit::module_loaders},
+      {"module_programs", &Toolkit::module_programs},
       {"wrapper_readers", &Toolkit::wrapper_readers},
       {"wrapper_helpers", &Toolkit::wrapper_helpers},
       {"temporary_folders", &Toolkit::temporary_folders},
@@ -77,16 +78,28 @@ Result<Toolkit> read_toolkit(const EmbeddedFile& file) {
 
 }  // namespace
 
-bool ToolkitBinary::is_hook_work(std::span<const std::string> arguments) const {
+bool ToolkitBinary::is_hook_work(std::span<const std::string> arguments, bool cut) const {
   if (role == ToolkitRole::other) return false;
+  const auto is_hook_command = [&](std::size_t i) {
+    return i < arguments.size() &&
+           (hook_commands.empty() ? !arguments[i].starts_with('-') && arguments[i] != "help"
+                                  : contains(hook_commands, arguments[i]));
+  };
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const std::string& argument = arguments[i];
-    if (asks_for_help(argument) || contains(other_commands, argument)) return false;
-    if (hook_commands.empty() ? !argument.starts_with('-') : contains(hook_commands, argument)) {
-      return i + 1 == arguments.size() || !asks_for_help(arguments[i + 1]);
-    }
+    if (is_hook_command(i)) return i + 1 == arguments.size() || !asks_for_help(arguments[i + 1]);
+    // Straight after an option and before a hook command, any word is only that option's value.
+    const bool value = i > 0 && arguments[i - 1].starts_with('-') && is_hook_command(i + 1);
+    if (!value && (asks_for_help(arguments[i]) || contains(other_commands, arguments[i]))) return false;
   }
-  return false;
+  return cut;
+}
+
+bool Toolkit::is_launcher(std::string_view path) const {
+  constexpr int names_in_pattern = 3;
+  std::size_t start = path.size();
+  for (int i = 0; i < names_in_pattern && start != std::string_view::npos; ++i)
+    start = start > 0 ? path.rfind('/', start - 1) : std::string_view::npos;
+  return start != std::string_view::npos && any_glob_matches(launchers, path.substr(start + 1));
 }
 
 const ToolkitBinary* Toolkit::find_binary(std::string_view path) const {

@@ -18,8 +18,9 @@ struct ToolkitBinary {
   Names hook_commands;
   Names other_commands;
 
-  /// `arguments` are those after the program's name.
-  [[nodiscard]] bool is_hook_work(std::span<const std::string> arguments) const;
+  /// `arguments` are those after the program's name. If they were `cut`, the command may be in what is
+  /// missing.
+  [[nodiscard]] bool is_hook_work(std::span<const std::string> arguments, bool cut) const;
 };
 
 struct Toolkit {
@@ -31,12 +32,14 @@ struct Toolkit {
   Names daemons;
   Names ldconfig;
   Names module_loaders;
+  Names module_programs;
   Names wrapper_readers;
   Names wrapper_helpers;
   Names temporary_folders;
   Names container_folders;
 
   [[nodiscard]] const ToolkitBinary* find_binary(std::string_view path) const;
+  [[nodiscard]] bool is_launcher(std::string_view path) const;
   /// Every file name that a toolkit binary can have.
   [[nodiscard]] Names binary_file_names() const;
 };

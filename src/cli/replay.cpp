@@ -34,6 +34,10 @@ Result<Exit> run(const Arguments& arguments) {
          }));
 
   log::info("{} events gave {} alerts", summary.events, alerts);
+  if (summary.missing > summary.unknown + summary.bad_lines) {
+    log::warn("{} events are missing from the recording, so its alerts may differ from the live run's",
+              summary.missing);
+  }
   if (summary.unknown > 0)
     log::warn("{} events are of types that this release does not know, and were skipped", summary.unknown);
   if (summary.bad_lines > summary.errors.size()) {

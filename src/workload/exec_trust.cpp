@@ -1,5 +1,8 @@
 #include "workload/exec_trust.hpp"
 
+#include <algorithm>
+
+#include "base/deadline.hpp"
 #include "base/path.hpp"
 #include "catalog/hook_options.hpp"
 #include "catalog/toolkit.hpp"
@@ -9,7 +12,9 @@
 namespace ww::workload {
 namespace {
 
-constexpr std::size_t max_referenced = 64;
+constexpr std::size_t max_referenced = 512;
+/// An image chooses these paths, and could lead us to a network file system that hangs.
+constexpr Nanos referenced_patience = 500 * millisecond;
 /// File times come from a clock that lags by up to one timer tick.
 constexpr Nanos file_clock_lag = 10 * millisecond;
 
@@ -23,14 +28,27 @@ bool is_in_memory(const std::string& exe, const ProcessExec& exec) {
   return exe == "/" || (exec.deleted && exe.starts_with("/memfd:"));
 }
 
-std::vector<std::string_view> referenced_paths(const ProcessExec& exec) {
-  std::vector<std::string_view> paths{catalog::ldconfig_option(exec.argv)};
+std::vector<std::string> referenced_paths(const ProcessExec& exec) {
+  std::vector<std::string> paths;
+  const auto add = [&](std::string_view path) {
+    if (path.starts_with('/') && paths.size() < max_referenced &&
+        std::count(paths.begin(), paths.end(), path) == 0)
+      paths.emplace_back(path);
+  };
+  add(catalog::ldconfig_option(exec.argv));
   for (const std::string& assignment : exec.env) {
     if (const auto variable = catalog::as_linker_variable(assignment)) {
-      for (const std::string_view entry : variable->entries()) paths.push_back(entry);
+      for (const std::string_view entry : variable->entries()) add(entry);
     }
   }
   return paths;
+}
+
+std::vector<FileTrust> inspect_all(const HostFiles& host, const std::vector<std::string>& paths) {
+  std::vector<FileTrust> files;
+  files.reserve(paths.size());
+  for (const std::string& path : paths) files.push_back(inspect_file(host, path).trust);
+  return files;
 }
 
 }  // namespace
@@ -38,13 +56,14 @@ std::vector<std::string_view> referenced_paths(const ProcessExec& exec) {
 TrustInspector::TrustInspector(HostFiles host, const ToolkitSettings& settings)
     : host_(std::move(host)),
       toolkit_folders_(concatenate(catalog::toolkit().folders, settings.extra_dirs)),
-      starters_(concatenate(catalog::toolkit().launchers, settings.extra_runtimes)) {}
+      extra_runtimes_(settings.extra_runtimes) {}
 
 bool TrustInspector::is_notable(const std::string& exe, const ProcessExec& exec) const {
   const catalog::Toolkit& toolkit = catalog::toolkit();
   const auto notable = [&](const std::string& path) {
     return toolkit.find_binary(path) != nullptr || catalog::is_named(path, toolkit.runtimes) ||
-           catalog::is_named(path, toolkit.daemons) || any_glob_matches(starters_, path);
+           catalog::is_named(path, toolkit.daemons) || toolkit.is_launcher(path) ||
+           any_glob_matches(extra_runtimes_, path);
   };
   return is_in_memory(exe, exec) || notable(exe) || (exec.path != exe && notable(exec.path));
 }
@@ -52,7 +71,11 @@ bool TrustInspector::is_notable(const std::string& exe, const ProcessExec& exec)
 FileTrust TrustInspector::inspect_exe(const std::string& exe, const ProcessExec& exec, Nanos when) const {
   if (is_in_memory(exe, exec)) return {.path = exe, .place = Place::memory};
   const std::string own_weakness = weakness_of(exe, exec.file_uid, exec.file_mode);
-  InspectedFile found = inspect_file(host_, exe);
+  // A container chooses its paths, so they are followed on the host only where the host's programs live.
+  const std::string_view folder = folder_of(exe);
+  const bool follow = !exec.own_root || any_glob_matches(toolkit_folders_, folder) ||
+                      any_glob_matches(catalog::toolkit().runtime_folders, folder);
+  InspectedFile found = follow ? inspect_file(host_, exe) : InspectedFile{};
   const auto on_same_file_system = [&] {
     return found.status.id.dev == exec.file.dev ||
            kernel_file_id(found.status, host_.process_dir()).dev == exec.file.dev;
@@ -70,8 +93,8 @@ FileTrust TrustInspector::inspect_exe(const std::string& exe, const ProcessExec&
   }
   // A container may have the host's file mounted under another path.
   if (exec.own_root && catalog::toolkit().find_binary(exe) != nullptr) {
-    for (const std::string& folder : toolkit_folders_) {
-      found = inspect_file(host_, absolute_from(folder, base_name(exe)));
+    for (const std::string& trusted : toolkit_folders_) {
+      found = inspect_file(host_, absolute_from(trusted, base_name(exe)));
       if (is_same_file()) return std::move(found.trust);
     }
   }
@@ -86,10 +109,10 @@ ExecTrust TrustInspector::inspect(const std::string& exe, const ProcessExec& exe
                                     : inspect_file(host_, path).trust;
   }
   if (exec.own_root || !exec.host_root) return trust;
-  for (const std::string_view path : referenced_paths(exec)) {
-    if (path.starts_with('/') && trust.referenced.size() < max_referenced) {
-      trust.referenced.push_back(inspect_file(host_, std::string(path)).trust);
-    }
+  if (std::vector<std::string> paths = referenced_paths(exec); !paths.empty()) {
+    auto files = within_deadline(
+        referenced_patience, [host = host_, paths = std::move(paths)] { return inspect_all(host, paths); });
+    if (files) trust.referenced = std::move(*files);
   }
   return trust;
 }

@@ -25,7 +25,7 @@ class TrustInspector {
 
   HostFiles host_;
   std::vector<std::string> toolkit_folders_;
-  std::vector<std::string> starters_;  ///< path patterns
+  std::vector<std::string> extra_runtimes_;
 };
 
 /// Whether a requested path names an open file or a running program, as `/proc/self/exe` and `/dev/fd/3` do.

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/path.hpp"
@@ -19,6 +20,9 @@ class Walk {
   InspectedFile finish() && {
     bool exists = look("");
     while (exists && !names_.empty()) exists = step();
+    // The loader expands `$LIB` to a folder that exists, so a name that is missing for us is no dead end.
+    if (std::count(names_.begin(), names_.end(), "..") > 0)
+      note(fmt::format("{} leaves {} by '..'", trust_.path, where()));
     for (; !names_.empty(); names_.pop_back()) at_ += "/" + names_.back();
     if (exists) {
       trust_.place = Place::host;

@@ -1,27 +1,12 @@
 #include "workload/lineage.hpp"
 
-#include "base/text.hpp"
+#include "workload/packed_argv.hpp"
 
 namespace ww::workload {
 namespace {
 
 constexpr std::uint32_t kept_ancestors = 16;
 constexpr std::size_t kept_argv_bytes = 256;
-
-std::string pack(const std::vector<std::string>& argv) {
-  std::string packed;
-  for (const std::string& argument : argv) {
-    const std::size_t room = kept_argv_bytes - packed.size();
-    if (argument.size() >= room) return packed.append(shorten(argument, room)).append(1, '\0');
-    packed.append(argument).push_back('\0');
-  }
-  return packed;
-}
-
-std::vector<std::string> unpack(std::string_view packed) {
-  const std::vector<std::string_view> parts = split(packed, {"\0", 1});
-  return {parts.begin(), parts.end() - 1};
-}
 
 /// A copy of the nearest `count` generations. Without it, a process that forks and exits in a loop would grow
 /// one chain for ever.
@@ -61,12 +46,15 @@ void Lineage::apply(const Event& event) {
         std::move(parent));
   } else if (const auto* exec = event.as<ProcessExec>()) {
     Link before = link_to(process.pid);
-    add({.process = event.process, .workload = event.workload, .argv = pack(exec->argv), .witnessed = true},
+    add({.process = event.process,
+         .workload = event.workload,
+         .argv = pack_argv(exec->argv, kept_argv_bytes),
+         .witnessed = true},
         before && before->forked ? before->parent : std::move(before));
   } else if (const auto* found = event.as<ProcessFound>()) {
     add({.process = event.process,
          .workload = event.workload,
-         .argv = pack(found->program.argv),
+         .argv = pack_argv(found->program.argv, kept_argv_bytes),
          .witnessed = found->reason == Discovery::entered_scope},
         link_to(process.ppid));
   }
@@ -82,7 +70,7 @@ std::vector<Ancestor> Lineage::ancestors(Pid pid) const {
        at = at->parent.get()) {
     const Generation* started = at;
     while (started->forked && started->parent) started = started->parent.get();
-    chain.push_back({at->process->pid, at->process->exe, unpack(started->argv)});
+    chain.push_back({at->process->pid, at->process->exe, unpack_argv(started->argv)});
   }
   return chain;
 }

@@ -16,7 +16,7 @@ inline constexpr std::size_t max_processes = 131072;
 struct Generation {
   ProcessPtr process;
   WorkloadPtr workload;
-  std::string argv;         ///< the first arguments, each ended by a NUL
+  std::string argv;         ///< the first arguments, packed
   bool forked = false;      ///< it still runs its parent's program
   bool witnessed = false;   ///< the sensor saw this program start, or enter the scope
   std::uint32_t depth = 0;  ///< the length of the chain above

@@ -6,10 +6,12 @@
 #include "catalog/toolkit.hpp"
 #include "workload/attribution/bundle.hpp"
 #include "workload/attribution/runtime_call.hpp"
+#include "workload/packed_argv.hpp"
 
 namespace ww::workload {
 namespace {
 
+constexpr std::size_t parent_argv_bytes = 1024;
 /// /proc gives start times in hundredths of a second.
 constexpr Nanos start_precision = 10 * millisecond;
 
@@ -185,10 +187,10 @@ void Tracker::place(Task& task, const Cgroups& cgroups) {
 
 void Tracker::start_program(Task& task, ProcessExec& exec, Nanos when) {
   const std::string& exe = task.process->exe;
-  task.argv = std::make_shared<const std::vector<std::string>>(exec.argv);
+  task.argv = std::make_shared<const std::string>(pack_argv(exec.argv, parent_argv_bytes));
   if (task.parent) {
     exec.parent = {task.parent->pid, task.parent->exe,
-                   task.parent_argv ? *task.parent_argv : std::vector<std::string>{}};
+                   unpack_argv(task.parent_argv ? *task.parent_argv : "")};
   }
   if (exe.empty()) return;
   exec.user = attributor_.user_name(exec.euid);
@@ -202,8 +204,7 @@ void Tracker::start_program(Task& task, ProcessExec& exec, Nanos when) {
     // A snap has a root of its own, but so has a container, whose word about other containers counts for
     // nothing.
     const bool contained = exec.own_root && is_guest(*attributor_.of(*task.cgroups, 0));
-    if (call && !contained && trust.exe.place == Place::host && trust.exe.weakness.empty())
-      note_runtime(task, *call, exec.root, trust);
+    if (call && !contained && trust.exe.place == Place::host) note_runtime(task, *call, exec.root, trust);
     exec.trust = std::make_shared<const ExecTrust>(std::move(trust));
   }
   // A daemon's descendants are many, and those that matter are notable themselves.
@@ -236,6 +237,7 @@ void Tracker::note_runtime(Task& task, const RuntimeCall& call, const FileId& ro
   if (bundle) {
     trust.container_env = std::move(bundle->linker_env);
     trust.container_root = std::move(bundle->root);
+    trust.container_volumes = std::move(bundle->volumes);
   }
 }
 

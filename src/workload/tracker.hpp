@@ -37,7 +37,7 @@ class Tracker {
   [[nodiscard]] std::vector<Metric> metrics() const;
 
  private:
-  using Argv = std::shared_ptr<const std::vector<std::string>>;
+  using Argv = std::shared_ptr<const std::string>;  ///< packed
 
   /// A runtime at work on one container. Its descendants share this.
   struct Errand {

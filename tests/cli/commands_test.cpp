@@ -48,6 +48,15 @@ TEST_F(Commands, ABadLineHasItsPositionAndCostsOnlyItself) {
   EXPECT_THAT(damaged.out, HasSubstr("shell.netcat"));
 }
 
+TEST_F(Commands, AnIncompleteRecordingIsNoAllClear) {
+  const std::string started = R"({"type":"AgentStarted","ts":1,"seq":1})"
+                              "\n";
+  const Finished alerts_only = replay(started + replay(reverse_shell).out);
+  EXPECT_EQ(alerts_only.status, 2);
+  EXPECT_THAT(alerts_only.err, HasSubstr("--events"));
+  EXPECT_THAT(replay(started + R"({"type":"Tick","ts":2,"seq":9})").err, HasSubstr("7 events are missing"));
+}
+
 TEST_F(Commands, AppendedRunsAreJudgedApart) {
   const std::string started = R"({"type":"AgentStarted","ts":1})";
   const std::string one_run = started + "\n" + reverse_shell + "\n";

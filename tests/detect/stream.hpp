@@ -23,6 +23,7 @@ struct Program {
   bool host_root = true;
   bool own_root = false;
   bool privileged = true;
+  std::uint32_t mount_ns = 1;
 };
 
 class Stream {
@@ -32,10 +33,12 @@ class Stream {
     emit({.data = AgentStarted{.detection = settings}});
   }
 
-  /// A process that was there before the agent.
+  /// A process of the host that was there before the agent.
   Pid found(const Program& program, Discovery reason = Discovery::older_than_agent) {
+    const WorkloadPtr current = std::exchange(workload, nullptr);
     emit({.process = set(++last_pid_, std::nullopt, program.exe),
           .data = ProcessFound{reason, describe(program)}});
+    workload = current;
     return last_pid_;
   }
 
@@ -96,6 +99,7 @@ class Stream {
                      .root = {1, program.own_root ? 3U : 2U},
                      .own_root = program.own_root,
                      .env = program.env,
+                     .mount_ns = program.mount_ns,
                      .host_root = program.host_root,
                      .privileged = program.privileged};
     ExecTrust trust{.exe = {program.exe, program.exe, program.place, program.script ? "" : program.weakness}};

@@ -2,6 +2,7 @@
 // twice.
 #pragma once
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <optional>

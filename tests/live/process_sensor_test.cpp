@@ -89,6 +89,13 @@ TEST_F(ProcessSensor, LongArgumentsAndPathsAreMarkedAsCut) {
   const Event event = wait_for_exec("marker");
   EXPECT_TRUE(event.as<ProcessExec>()->argv_truncated);
   EXPECT_TRUE(event.as<ProcessExec>()->cwd.starts_with("…/ddd"));
+  Words many(4000);
+  many[0] = "true";
+  many[1] = "countless";
+  succeed({.argv = many, .cgroup = scope.dir()});
+  const Event crowded = wait_for_exec("countless");
+  EXPECT_TRUE(crowded.as<ProcessExec>()->argv_truncated);
+  EXPECT_EQ(crowded.as<ProcessExec>()->argv.size(), 512U);
 }
 
 TEST_F(ProcessSensor, NothingOutsideTheScopeIsSeen) {

@@ -71,6 +71,12 @@ TEST_F(Abuse, LinkerVariablesFromTheImage) {
   from_image("LD_PRELOAD=" + containers.rootfs() + "/look-alike.so", "container's file system");
   from_image("LD_PRELOAD=" + temporary.write("look-alike.so", ""), "temporary folder");
   from_image("LD_PRELOAD=" + shared + "/look-alike.so", "anyone can write");
+  from_image("LD_PRELOAD=/usr/$LIB/../../../proc/self/cwd/look-alike.so", "by '..'");
+  expect_only("toolkit.linker-env",
+              {.hooks = {unsealed_hook()},
+               .env = {"LD_PRELOAD=" + host.write("volume/look-alike.so", "")},
+               .mounts = {{host / "volume", "/data"}}},
+              "in a volume");
   from_image("LD_AUDIT=/usr/lib/none.so", "LD_AUDIT");
   from_image("LD_LIBRARY_PATH=/usr/local/cuda/lib64:", "working directory");
   from_image("LD_LIBRARY_PATH=/usr/lib;lib", "relative path");
@@ -128,6 +134,10 @@ TEST_F(Abuse, ForeignBinaries) {
   expect_only(rule, {.hooks = {{renamed, {"setup"}}}}, "temporary folder");
   expect_only(rule, {.hooks = {{containers.rootfs() + "/bin/true", {}}}}, "container's file system");
   expect_only(rule, {.hooks = {hook({"noop", "--ldconfig-path", "/tmp/ldconfig"})}}, "as ldconfig");
+  std::filesystem::create_symlink(renamed, package + "/nvidia-container-toolkit");
+  expect_only(rule, {.hooks = {{package + "/nvidia-container-toolkit", {"poststop"}}}}, "temporary folder");
+  std::filesystem::create_symlink("/bin/true", temporary / "nvidia-cdi-hook");
+  expect_only(rule, {.hooks = {{temporary / "nvidia-cdi-hook", {"noop"}}}}, "outside the trusted");
 
   must(::chmod((package + "/nvidia-cdi-hook").c_str(), 0775) == 0, "chmod");
   expect_only(rule, {.hooks = {hook()}}, "its group can write");
@@ -214,7 +224,7 @@ TEST_F(Abuse, EscapesAreTracedToTheHookAndTheStart) {
     EXPECT_THAT(alert.lineage, Contains(Field(&Ancestor::exe, HasSubstr("/nvidia-"))));
   }
   expect_only("toolkit.escape",
-              {.hooks = {hook({"noop", "--misbehave=daemonise"})}, .command = {"sleep", "0.5"}}, ": id.");
+              {.hooks = {hook({"noop", "--misbehave=daemonise"})}, .command = {"sleep", "1"}}, ": id.");
   host.write("package/nvidia-ctk", "#!/bin/sh\ncat /etc/hostname >/dev/null\n", 0755);
   expect_only("toolkit.escape", {.hooks = {{package + "/nvidia-ctk", {"hook", "noop"}}}}, "/etc/hostname");
 }

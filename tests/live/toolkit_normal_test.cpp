@@ -24,6 +24,10 @@ class Normal : public Node {
         .size();
   }
 
+  static std::string real_runc() {
+    return std::string(trim(run({.argv = {"sh", "-c", "command -v runc"}}).out));
+  }
+
   /// A hook of a spec from before toolkit 1.17.8.
   [[nodiscard]] HookSpec unsealed_hook() const {
     return {package + "/nvidia-cdi-hook", {"update-ldcache"}, std::nullopt};
@@ -107,6 +111,9 @@ TEST_F(Normal, AnImagesSearchPathIsOneFindingForTheNode) {
 TEST_F(Normal, AnImagesAllocatorIsLow) {
   start_agent();
   containers.run({.hooks = {unsealed_hook()}, .env = {"LD_PRELOAD=/usr/lib/libno-such-allocator.so.4"}});
+  std::string modules = "LD_LIBRARY_PATH=/usr/$LIB";
+  for (int i = 0; i < 100; ++i) modules += fmt::format(":/opt/spack/package-{}/lib", i);
+  containers.run({.hooks = {unsealed_hook()}, .env = {"LD_PRELOAD=libno-such-allocator.so.4", modules}});
   EXPECT_THAT(final_alerts(), StartsWith("low toolkit.linker-env"));
   EXPECT_EQ(final_alerts(Severity::medium), "");
 }
@@ -181,13 +188,27 @@ TEST_F(Normal, OtherVendorsHooksMayRunWhatTheyLike) {
 }
 
 TEST_F(Normal, AnUnlistedRuntimeIsReportedOnceUntilItIsListed) {
-  const std::string real = std::string(trim(run({.argv = {"sh", "-c", "command -v runc"}}).out));
+  const std::string real = real_runc();
   const std::string unlisted = install_copy(host, "vendor/shimpei", real);
   const std::string listed = install_copy(host, "vendor/listed", real);
   start_agent("extra_runtimes: [" + listed + "]");
   for (const std::string& runtime : {unlisted, unlisted, listed})
     containers.run({.hooks = cdi_hooks(package), .runtime = {runtime}});
   EXPECT_THAT(final_alerts(), AllOf(StartsWith("low toolkit.unusual-invoker"), HasSubstr(unlisted)));
+  EXPECT_EQ(agent->output().alerts().size(), 1U);
+}
+
+TEST_F(Normal, ARuntimeInAFolderThatItsGroupCanWriteIsLow) {
+  const std::string runtime = install_copy(host, "local/runc", real_runc());
+  std::filesystem::permissions(host / "local", std::filesystem::perms::group_write,
+                               std::filesystem::perm_options::add);
+  start_agent("extra_runtimes: [" + runtime + "]");
+  containers.run({.hooks = {legacy_hook(package)},
+                  .runtime = {runtime},
+                  .runtime_env = {"LD_LIBRARY_PATH=/opt/containerd/lib:"}});
+  containers.run({.hooks = cdi_hooks(package), .runtime = {runtime}});
+  EXPECT_THAT(final_alerts(),
+              AllOf(StartsWith("low toolkit.unusual-invoker"), HasSubstr("its group can write")));
   EXPECT_EQ(agent->output().alerts().size(), 1U);
 }
 

@@ -15,6 +15,9 @@
 namespace ww::detect::toolkit {
 namespace {
 
+/// After a loss, it may only be a child's exit that we have missed. By this time the agent has noticed that.
+constexpr Nanos lost_exits_made_up = 90 * second;
+
 std::shared_ptr<const Member> member_for(const Exec& exec, Role role, std::shared_ptr<Start> start,
                                          std::shared_ptr<Hook> hook) {
   return std::make_shared<const Member>(Member{.role = role,
@@ -23,7 +26,8 @@ std::shared_ptr<const Member> member_for(const Exec& exec, Role role, std::share
                                                .file = exec.data.file,
                                                .env = exec.data.env,
                                                .script = exec.is_script() ? exec.data.path : "",
-                                               .via_env = base_name(exec.data.interpreter) == "env"});
+                                               .via_env = base_name(exec.data.interpreter) == "env",
+                                               .driver_root = catalog::has_driver_root(exec.data.argv)});
 }
 
 std::shared_ptr<const Member> as_escaped(const Member& member) {
@@ -69,7 +73,10 @@ void Detector::set_member(Pid pid, MemberPtr member) {
 
 void Detector::judge(const Event& event, const workload::Lineage& lineage, std::vector<Signal>& out) {
   if (event.as<Tick>() != nullptr) return find_lingerers(event.ts, lineage, out);
-  if (event.as<EventsLost>() != nullptr && !event.workload) last_loss_ = event.ts;
+  // Losses from the hook ring belong to no workload.
+  if (const auto* lost = event.as<EventsLost>();
+      lost != nullptr && lost->sensor == "process" && !event.workload)
+    last_loss_ = event.ts;
   if (!event.process) return;
   const Pid pid = event.process->pid;
 
@@ -102,8 +109,11 @@ void Detector::judge(const Event& event, const workload::Lineage& lineage, std::
 }
 
 Detector::MemberPtr Detector::on_found(const Exec& exec, Discovery reason) {
-  if (exec.is_named(catalog::toolkit().daemons) && exec.data.host_root && is_roots(exec.trust.exe))
+  const bool guest = exec.event.workload && is_guest(*exec.event.workload);
+  if (catalog::is_named(exec.exe(), catalog::toolkit().daemons) && exec.data.host_root && !guest &&
+      is_roots(exec.trust.exe)) {
     linker_env_.note_daemon(exec);
+  }
   if (MemberPtr starter = listed_starter(exec, settings_)) return starter;
   return reason == Discovery::entered_scope ? runtime_from_outside(exec) : nullptr;
 }
@@ -177,7 +187,7 @@ Detector::MemberPtr Detector::within_hook(const Exec& exec, const MemberPtr& bef
   const auto as = [&](Role role) { return member_for(exec, role, before->start, before->hook); };
   ChildKind kind = ChildKind::stranger;
   if (before->role == Role::hook) {
-    kind = classify_child(exec, *before);
+    kind = classify_child(exec, *before, settings_);
     const auto program = kind == ChildKind::stranger ? toolkit_program(exec, false) : std::nullopt;
     if (program) {
       judge_toolkit_program(exec, *program, before.get(), before->start.get(), lineage, out);
@@ -231,10 +241,8 @@ void Detector::find_lingerers(Nanos now, const workload::Lineage& lineage, std::
   for (auto& [pid, lingerer] : members_) {
     if (lingerer->role != Role::hook) continue;
     const Hook& hook = *lingerer->hook;
-    // After a loss, it may only be the exit that we have missed.
-    if (!hook.judged || hook.nested || !hook.ended || now - *hook.ended < settings_.linger ||
-        last_loss_ >= hook.entry.ts)
-      continue;
+    if (!hook.judged || hook.nested || !hook.ended || now - *hook.ended < settings_.linger) continue;
+    if (last_loss_ >= hook.entry.ts && now - last_loss_ < lost_exits_made_up) continue;
     out.push_back(escape_signal(*lingerer, Severity::high, "is still running after the hook has ended"));
     if (const workload::Generation* generation = lineage.find(pid)) out.back().process = generation->process;
     lingerer = as_escaped(*lingerer);

@@ -27,6 +27,8 @@ struct Start {
   std::vector<std::string> env;
   std::optional<std::vector<std::string>> container_env;
   std::string container_root;
+  std::vector<std::string> container_volumes;
+  std::string weakness;  ///< of the runtime's file
   std::string bundle;
   bool runs_hooks = true;       ///< not so for `runc exec`, `kill` or `state`
   bool made_container = false;  ///< it has put a process in another cgroup
@@ -61,6 +63,8 @@ struct Member {
   std::vector<std::string> env;
   std::string script;    ///< its path, if this is a wrapper script
   bool via_env = false;  ///< `#!/usr/bin/env`, which has yet to exec the real interpreter
+  bool driver_root =
+      false;  ///< a worker that was told of a driver in a container, which it enters to load modules
 };
 
 /// The container's start and the hook's, as far as they are known.

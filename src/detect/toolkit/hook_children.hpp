@@ -14,6 +14,7 @@ enum class ChildKind {
   stranger,
 };
 
-[[nodiscard]] ChildKind classify_child(const Exec& exec, const Member& parent);
+[[nodiscard]] ChildKind classify_child(const Exec& exec, const Member& parent,
+                                       const ToolkitSettings& settings);
 
 }  // namespace ww::detect::toolkit

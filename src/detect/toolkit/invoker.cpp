@@ -20,14 +20,18 @@ bool InvokerJudge::judge_lineage(const Exec& exec, const ToolkitProgram& program
     out.push_back(make_signal(Detection::unusual_invoker, severity, std::move(summary)));
   };
 
-  if (start != nullptr && start->kind != Start::Kind::unlisted) return true;
+  if (start != nullptr && (start->kind == Start::Kind::runtime || start->kind == Start::Kind::launcher))
+    return true;
+  // A container names its own files, so there a runtime is known only by its work.
+  if (start != nullptr && start->kind == Start::Kind::nested && start->made_container) return true;
   if (start != nullptr && start->made_container) {
     const std::string& runtime = start->entry.exe;
     if (reported_runtimes_.find(runtime) == nullptr) {
       reported_runtimes_.put(runtime, true);
       raise(Severity::low,
-            fmt::format("{} was run for {} by {}, which starts containers but is not a listed runtime.", name,
-                        workload, runtime));
+            fmt::format("{} was run for {} by {}, which starts containers but {}.", name, workload, runtime,
+                        start->weakness.empty() ? "is not a listed runtime"
+                                                : "is not root's alone: " + start->weakness));
     }
     return true;
   }

@@ -37,21 +37,46 @@ bool works_in_image(const Subject& subject) {
   return exec.mount_ns != start.mount_ns && exec.cwd != start.bundle;
 }
 
-/// Why a tenant could be behind this entry, as the end of a sentence; or nothing.
-std::string danger_of(const Subject& subject, std::string_view entry, bool lasting,
-                      const ToolkitSettings& settings) {
-  if (entry.empty()) return "an empty entry means the working directory";
-  if (!entry.starts_with('/')) return fmt::format("{} is a relative path", entry);
+/// A name without a slash is looked for in the host's library folders, which is how images name allocators.
+bool is_library_name(std::string_view entry) {
+  return entry.starts_with("lib") && entry.find(".so") != std::string_view::npos &&
+         entry.find('/') == std::string_view::npos;
+}
+
+/// What is known of an absolute entry. The host's files say nothing of one that resolves in another root.
+std::optional<FileTrust> file_of(const Subject& subject, std::string_view entry) {
+  if (subject.exec.data.own_root) return FileTrust{std::string(entry), std::string(entry), Place::container};
   const std::vector<FileTrust>& files = subject.exec.trust.referenced;
   const auto file =
       std::find_if(files.begin(), files.end(), [&](const FileTrust& one) { return one.path == entry; });
-  if (is_within(file != files.end() ? file->resolved : entry, "/proc"))
-    return fmt::format("{} goes through /proc", entry);
-  if (subject.exec.data.own_root) return {};  // the host's files say nothing of it
-  if (file == files.end()) return "it has more entries than are examined";
+  return file != files.end() ? std::optional(*file) : std::nullopt;
+}
+
+bool is_in_volume(const Subject& subject, const FileTrust& file) {
+  if (subject.start == nullptr) return false;
+  const std::vector<std::string>& volumes = subject.start->container_volumes;
+  return std::any_of(volumes.begin(), volumes.end(), [&](const std::string& volume) {
+    return volume != "/" && (is_within(file.resolved, volume) || is_within(file.path, volume));
+  });
+}
+
+/// Why a tenant could be behind this entry, as the end of a sentence; or nothing.
+std::string danger_of(const Subject& subject, std::string_view entry, bool search_path, bool daemons,
+                      const ToolkitSettings& settings) {
+  // The search path that containerd exports ends in a colon.
+  if (entry.empty())
+    return daemons && !works_in_image(subject) ? "" : "an empty entry means the working directory";
+  if (!search_path && is_library_name(entry)) return {};
+  if (!entry.starts_with('/')) return fmt::format("{} is a relative path", entry);
+  const std::optional<FileTrust> file = file_of(subject, entry);
+  if (!file) return fmt::format("{} could not be examined", entry);
+  if (is_within(file->resolved, "/proc")) return fmt::format("{} goes through /proc", entry);
+  if (!search_path && !daemons && is_in_volume(subject, *file))
+    return fmt::format("{} is in a volume that the container can write to", entry);
   const std::string_view place =
       bad_place(*file, subject.start != nullptr ? subject.start->container_root : "", settings);
-  if (!place.empty() && !(lasting && file->place == Place::host))
+  // A daemon's own search path is the operator's choice, wherever it leads, as long as it is root's.
+  if (!place.empty() && !(search_path && daemons && file->place == Place::host))
     return fmt::format("{} is {}", entry, place);
   return file->weakness;
 }
@@ -105,10 +130,7 @@ void LinkerEnvJudge::judge_variable(const Subject& subject, const std::string& a
                 [&](std::string_view entry) { return any_glob_matches(settings.allowed_libraries, entry); });
   if (entries.empty()) return;
   for (const std::string_view entry : entries) {
-    // A daemon's own search path is the operator's choice, wherever it leads, as long as it is root's. That
-    // of containerd ends in a colon.
-    if (entry.empty() && source == Source::daemon && !works_in_image(subject)) continue;
-    const std::string danger = danger_of(subject, entry, search_path && source == Source::daemon, settings);
+    const std::string danger = danger_of(subject, entry, search_path, source == Source::daemon, settings);
     if (!danger.empty()) return raise(Severity::critical, danger);
   }
 
@@ -125,7 +147,7 @@ void LinkerEnvJudge::judge_variable(const Subject& subject, const std::string& a
                                           "but another image's need not be.",
                                           subject.name, shown)));
   } else if (source == Source::image && variable.name == catalog::preload_variable) {
-    raise(Severity::low, "it comes from the image, but on the host that path is missing or root's alone");
+    raise(Severity::low, "it comes from the image, but names nothing that the container can have written");
   } else if (subject.toolkit || source == Source::image) {
     raise(search_path ? Severity::high : Severity::critical,
           source == Source::image ? "it comes from the image"

@@ -18,6 +18,23 @@ std::string flaw_of(const FileTrust& file, const Exec& exec) {
   return {};
 }
 
+/// Why the place of a toolkit program is wrong, as the end of a sentence; or nothing.
+std::string misplacement_of(const FileTrust& file, const Exec& exec, const Start* start,
+                            const ToolkitSettings& settings) {
+  const std::optional<FileTrust>& link = exec.trust.requested;
+  // A link that lends the toolkit's name to some other program is judged by where the link is.
+  const bool borrowed_name =
+      link && &file == &*link && catalog::toolkit().find_binary(file.resolved) == nullptr;
+  if (!borrowed_name && is_toolkit_folder(folder_of(file.resolved), settings)) return {};
+  // Root's own link in a trusted folder vouches for a target that is meant to last.
+  if (!link || !link->weakness.empty() || link->resolved != file.resolved ||
+      !is_toolkit_folder(folder_of(link->path), settings)) {
+    return "which is outside the trusted toolkit folders";
+  }
+  const std::string_view place = bad_place(file, start != nullptr ? start->container_root : "", settings);
+  return place.empty() ? "" : fmt::format("which resolves to a file {}", place);
+}
+
 void raise(const Exec& exec, const FileTrust& file, Severity severity, std::string_view flaw,
            std::vector<Signal>& out) {
   out.push_back(make_signal(Detection::foreign_binary, severity,
@@ -46,13 +63,8 @@ void judge_ldconfig_option(const Exec& exec, const Start* start, const ToolkitSe
 void judge_toolkit_origin(const Exec& exec, const ToolkitProgram& program, const Start* start,
                           const ToolkitSettings& settings, std::vector<Signal>& out) {
   const FileTrust& file = *program.file;
-  // Root's own link in a trusted folder vouches for its target.
-  const std::optional<FileTrust>& link = exec.trust.requested;
-  const bool trusted_folder = is_toolkit_folder(folder_of(file.resolved), settings) ||
-                              (link && link->weakness.empty() && link->resolved == file.resolved &&
-                               is_toolkit_folder(folder_of(link->path), settings));
   std::string flaw = flaw_of(file, exec);
-  if (flaw.empty() && !trusted_folder) flaw = "which is outside the trusted toolkit folders";
+  if (flaw.empty()) flaw = misplacement_of(file, exec, start, settings);
 
   if (exec.data.own_root && file.place != Place::host) {
     const bool nested = start != nullptr && start->kind == Start::Kind::nested;

@@ -41,10 +41,7 @@ std::optional<ToolkitProgram> toolkit_program(const Exec& exec, bool from_runtim
     program = {toolkit.find_binary(exec.data.argv[0]), &exec.file()};
   }
   if (program.binary == nullptr || program.binary->role == catalog::ToolkitRole::other) return std::nullopt;
-  // The command could be hiding behind arguments that were cut off.
-  program.hook_work =
-      program.binary->is_hook_work(exec.arguments()) ||
-      (exec.data.argv_truncated && program.binary->role == catalog::ToolkitRole::legacy_worker);
+  program.hook_work = program.binary->is_hook_work(exec.arguments(), exec.data.argv_truncated);
   return program;
 }
 
@@ -60,6 +57,8 @@ bool is_toolkit_folder(std::string_view folder, const ToolkitSettings& settings)
 std::string_view bad_place(const FileTrust& file, std::string_view container_root,
                            const ToolkitSettings& settings) {
   const std::string& path = file.resolved;
+  // Beside an overlay's `merged` is the layer that the container writes to.
+  if (base_name(container_root) == "merged") container_root = folder_of(container_root);
   if (container_root.size() > 1 &&
       (is_within(path, container_root) || is_within(file.path, container_root))) {
     return "in the container's file system";
@@ -79,7 +78,7 @@ bool is_runtime(const Exec& exec, const ToolkitSettings& settings) {
     return catalog::is_named(path, toolkit.runtimes) &&
            any_glob_matches(toolkit.runtime_folders, folder_of(path));
   };
-  if (exec.data.own_root) return in_runtime_folder(exec.exe());
+  if (exec.data.own_root) return exec.data.privileged && in_runtime_folder(exec.exe());
   // Distributions link /usr/bin/runc to a file of any name, anywhere.
   const std::optional<FileTrust>& link = exec.trust.requested;
   return is_roots(exe) &&
@@ -88,8 +87,10 @@ bool is_runtime(const Exec& exec, const ToolkitSettings& settings) {
 }
 
 bool is_launcher(const Exec& exec, const ToolkitSettings& settings) {
-  return !exec.data.own_root && (is_listed(exec.file(), catalog::toolkit().launchers) ||
-                                 is_listed(exec.file(), settings.extra_runtimes));
+  const FileTrust& file = exec.file();
+  const catalog::Toolkit& toolkit = catalog::toolkit();
+  const bool named = toolkit.is_launcher(file.path) || toolkit.is_launcher(file.resolved);
+  return !exec.data.own_root && ((named && is_roots(file)) || is_listed(file, settings.extra_runtimes));
 }
 
 }  // namespace ww::detect::toolkit

@@ -26,6 +26,8 @@ std::shared_ptr<Member> starter(const Exec& exec, Start::Kind kind) {
       .env = exec.data.env,
       .container_env = exec.trust.container_env,
       .container_root = exec.trust.container_root,
+      .container_volumes = exec.trust.container_volumes,
+      .weakness = exec.trust.exe.weakness,
       .bundle = call ? call->bundle : "",
       .runs_hooks = runs_hooks});
   const Role role = kind == Start::Kind::launcher ? Role::launched : Role::runtime;
@@ -42,7 +44,8 @@ std::shared_ptr<const Member> listed_starter(const Exec& exec, const ToolkitSett
 
 std::shared_ptr<const Member> unlisted_runtime(const Exec& exec) {
   // The agent records the container's root only if there was a bundle to read.
-  const bool plausible = !exec.is_script() && is_roots(exec.trust.exe) && !exec.trust.container_root.empty();
+  const bool plausible =
+      !exec.is_script() && exec.trust.exe.place == Place::host && !exec.trust.container_root.empty();
   return plausible ? starter(exec, Start::Kind::unlisted) : nullptr;
 }
 

@@ -10,7 +10,8 @@ namespace ww::detect::toolkit {
 
 /// A runtime or launcher that is known to be one, or nothing.
 [[nodiscard]] std::shared_ptr<const Member> listed_starter(const Exec& exec, const ToolkitSettings& settings);
-/// Root's own program, called as a runtime is to create a container, or nothing. It has yet to prove itself.
+/// A program of the host, called as a runtime is to create a container, or nothing. It has yet to prove
+/// itself.
 [[nodiscard]] std::shared_ptr<const Member> unlisted_runtime(const Exec& exec);
 /// A process in which a runtime that we did not see is creating a container, or nothing.
 [[nodiscard]] std::shared_ptr<const Member> runtime_from_outside(const Exec& exec);

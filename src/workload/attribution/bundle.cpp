@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::size_t max_path = 4096;
 constexpr std::size_t max_variable = 8192;
+constexpr std::size_t max_volumes = 64;
 constexpr int max_repeats = 4;
 
 /// Others can hold secrets: `kubectl apply` puts a pod's whole manifest into one.
@@ -86,8 +87,14 @@ Result<Bundle> read_bundle(const HostFiles& host, const std::string& dir) {
     if (!value.empty()) bundle.annotations.emplace(name, tame(value, 512));
   }
   for (const Json& mount : list_at(config, {"mounts"})) {
-    if (text_at(mount, {"destination"}) != "/etc/hostname") continue;
-    bundle.hostname_file = tame(text_at(mount, {"source"}), max_path);
+    const std::string source = tame(text_at(mount, {"source"}), max_path);
+    if (text_at(mount, {"destination"}) == "/etc/hostname") bundle.hostname_file = source;
+    const auto options = list_at(mount, {"options"});
+    const bool read_only = std::any_of(options.begin(), options.end(), [](const Json& option) {
+      return is_one_of(text_at(option), "ro rro");
+    });
+    if (source.starts_with('/') && !read_only && bundle.volumes.size() < max_volumes)
+      bundle.volumes.push_back(source);
   }
   return bundle;
 }

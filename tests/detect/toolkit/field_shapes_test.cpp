@@ -132,6 +132,55 @@ TEST_F(Shapes, TheWorkerRunsLdconfigAndModprobe) {
   EXPECT_THAT(stream.alerts(), ElementsAre("critical toolkit.escape"));
 }
 
+TEST_F(Shapes, TheWorkerLoadsModulesFromTheOperatorsDriverRoot) {
+  Program modprobe{.exe = "/usr/bin/kmod",
+                   .command = "modprobe nvidia-uvm",
+                   .path = "/sbin/modprobe",
+                   .place = Place::container,
+                   .own_root = true};
+  const Pid cli =
+      stream.run(stream.run(daemon, create),
+                 {worker.exe, "nvidia-container-cli --root=/run/nvidia/driver --load-kmods configure"});
+  stream.run(cli, modprobe);
+  EXPECT_THAT(stream.alerts(), IsEmpty());
+  modprobe.mount_ns = 2;  // the container's own
+  stream.run(cli, modprobe);
+  EXPECT_THAT(stream.alerts(), ElementsAre("critical toolkit.escape"));
+}
+
+TEST_F(Shapes, ANameAloneExcusesNoChild) {
+  const Pid hook = stream.run(runc_init(), cdi_hook);
+  const std::vector<Program> impostors{{"/usr/bin/dash", "modprobe -c id", {}, "/opt/modprobe"},
+                                       {"/usr/bin/id", "ldconfig", {}, "/proc/self/root/usr/bin/id"},
+                                       {"/usr/bin/id", "ldconfig", {}, "/tmp/ldconfig"},
+                                       {"/tmp/x/ldconfig", "ldconfig"}};
+  for (const Program& impostor : impostors) stream.run(hook, impostor);
+  stream.emit({.data = AgentStopped{}});
+  EXPECT_EQ(stream.last().rule, "toolkit.escape");
+  EXPECT_EQ(stream.last().count, impostors.size());
+}
+
+TEST_F(Shapes, AContainerCannotPlayRuntimeOrDaemon) {
+  const std::vector<std::string> env{"LD_LIBRARY_PATH=/opt/tenant"};
+  stream.run(daemon, {.exe = "/usr/bin/containerd",
+                      .command = "containerd",
+                      .env = env,
+                      .own_root = true,
+                      .privileged = false});
+  stream.run(stream.run(daemon, create), {cdi_hook.exe, cdi_hook.command, env});
+  const Pid impostor = stream.run(
+      daemon, {.exe = "/bin/runc", .command = "runc", .place = Place::container, .own_root = true});
+  stream.run(impostor, {.exe = cdi_hook.exe, .command = cdi_hook.command, .own_root = true});
+  EXPECT_THAT(stream.alerts(), ElementsAre(testing::EndsWith("toolkit.linker-env"),
+                                           testing::EndsWith("toolkit.unusual-invoker")));
+}
+
+TEST_F(Shapes, AnOptionsValueHidesNoHookCommand) {
+  stream.run(shell, {worker.exe, "nvidia-container-cli --ldcache list --debug=x configure"});
+  stream.run(shell, {"/usr/bin/nvidia-ctk", "nvidia-ctk --config cdi hook chmod"});
+  EXPECT_EQ(stream.last().count, 2U);
+}
+
 TEST_F(Shapes, EnrootLxcAndApptainerNeedNoRuntime) {
   const std::vector<std::string> env{"LD_LIBRARY_PATH=/usr/lib/lxd/"};
   Program configure = worker;
@@ -140,10 +189,16 @@ TEST_F(Shapes, EnrootLxcAndApptainerNeedNoRuntime) {
     stream.exec(stream.run(shell, {"/usr/bin/bash", "hook", env, script, true}), configure);
   }
   const Pid starter =
-      stream.run(shell, {"/usr/libexec/apptainer/bin/starter-suid", "Apptainer runtime parent", env});
+      stream.run(shell, {"/apps/1.3/libexec/apptainer/bin/starter-suid", "Apptainer runtime parent", env});
   stream.run(starter, configure);
   EXPECT_THAT(stream.alerts(), IsEmpty());
-  stream.exec(stream.run(shell, {"/usr/bin/bash", "hook", {}, "/home/me/hooks.d/98-nvidia.sh", true}),
+  stream.exec(stream.run(shell, {"/usr/bin/bash",
+                                 "hook",
+                                 {},
+                                 "/home/me/enroot/hooks.d/98-nvidia.sh",
+                                 true,
+                                 Place::host,
+                                 "/home/me belongs to uid 1000"}),
               worker);
   EXPECT_THAT(stream.alerts(), ElementsAre("high toolkit.unusual-invoker"));
 }
@@ -167,6 +222,7 @@ TEST_F(Shapes, AKindNodeHasItsOwnRuntimeAndToolkit) {
   };
   const Pid runc =
       stream.run(stream.run(daemon, inside({"/usr/local/bin/containerd", "containerd"})), inside(create));
+  stream.move(stream.fork(runc), "/kubepods/inner");
   stream.run(stream.run(runc, inside(cdi_hook)), inside({"/usr/sbin/ldconfig", "ldconfig -r /rootfs"}));
   EXPECT_THAT(stream.alerts(), IsEmpty());
   stream.run(runc, inside({"/tmp/nvidia-cdi-hook", cdi_hook.command}));

@@ -90,15 +90,16 @@ int copy_of_ldconfig() {
 }
 
 void misbehave(const std::string& how) {
-  const auto run_id = [] { replace_with("/bin/id", {"id"}); };
-  if (how == "--misbehave=run") return finish(in_child(run_id));
+  if (how == "--misbehave=run") return finish(in_child([] { replace_with("/bin/id", {"id"}); }));
   const pid_t hook = ::getpid();
   finish(in_child([&] {
     ::setsid();
     in_child([&] {
       ::prctl(PR_SET_NAME, "kworker/0:1");
       for (int tries = 0; ::kill(hook, 0) == 0 && tries < 5000; ++tries) ::usleep(1000);
-      if (how == "--misbehave=daemonise") run_id();
+      // An exec fails if the runtime changes our root between the opening of the program and of its loader.
+      for (int tries = 0; how == "--misbehave=daemonise" && tries < 10; ++tries)
+        ::execl("/bin/id", "id", nullptr);
       ::sleep(20);
     });
   }));
