@@ -34,8 +34,9 @@ __noinline int scan_variable(void) {
   if (!s || s->at >= s->end) return false;
   char* tail = text_tail(s);
   if (!tail) return false;
-  const long length = bpf_probe_read_user_str(tail, MAX_VARIABLE_BYTES, (void*)s->at);
-  if (length <= 0) return false;
+  long length = bpf_probe_read_user_str(tail, MAX_VARIABLE_BYTES, (void*)s->at);
+  if (length < 0) return false;
+  if (length == 0) length = 1;  // older kernels do not count the NUL of an empty string
 
   const bool continued = s->inside_variable;
   const bool cut = length == MAX_VARIABLE_BYTES;

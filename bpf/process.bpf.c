@@ -48,8 +48,7 @@ static __always_inline void append_argv(struct scratch* s, struct mm_struct* mm)
   const __u64 start = BPF_CORE_READ(mm, arg_start);
   const __u64 whole = BPF_CORE_READ(mm, arg_end) - start;
   __u64 size = whole;
-  barrier_var(size);
-  if (size > MAX_ARGV_BYTES) size = MAX_ARGV_BYTES;
+  CLAMP(size, MAX_ARGV_BYTES);
   char* tail = text_tail(s);
   if (!tail || bpf_probe_read_user(tail, size, (void*)start)) size = 0;
   if (size != whole) s->record.flags |= FLAG_ARGV_CUT;

@@ -61,8 +61,7 @@ __noinline int submit(__u32 kind, int on_hook_ring) {
   struct scratch* s = scratch_of(kind);
   if (!s) return 0;
   __u64 size = s->size;
-  barrier_var(size);
-  if (size > TEXT_LIMIT) size = TEXT_LIMIT;
+  CLAMP(size, TEXT_LIMIT);
   size += sizeof s->record;
   s->record.ts = bpf_ktime_get_boot_ns();
   if (on_hook_ring && !bpf_ringbuf_output(&hook_ring, &s->record, size, 0)) return 0;

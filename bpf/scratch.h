@@ -35,10 +35,15 @@ static __always_inline struct scratch* scratch_of(__u32 kind) {
   return bpf_map_lookup_elem(&scratches, &kind);
 }
 
+// In C, the compiler is free to test one copy of a value and use another, which older verifiers cannot
+// follow.
+#define CLAMP(value, limit) asm volatile("if %0 <= %1 goto +1\n%0 = %1" : "+r"(value) : "i"(limit))
+
 static __always_inline char* text_tail(struct scratch* s) {
   __u64 size = s->size;
-  barrier_var(size);
-  return size <= TEXT_LIMIT ? s->text + size : NULL;
+  if (size > TEXT_LIMIT) return NULL;
+  CLAMP(size, TEXT_LIMIT);
+  return s->text + size;
 }
 
 // Returns the bytes appended, NUL included.

@@ -6,9 +6,9 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/text.hpp"
 
@@ -16,15 +16,26 @@ namespace ww::sensors {
 namespace {
 
 thread_local std::string first_warning;
+thread_local std::string verifier_complaint;
 
-int keep_first_warning(libbpf_print_level level, const char* format, va_list arguments) {
-  // libbpf raises the locked-memory limit in case the kernel is old; a failure to is never the cause.
-  if (level != LIBBPF_WARN || !first_warning.empty() ||
-      std::string_view(format).find("RLIMIT") != std::string_view::npos)
-    return 0;
-  std::array<char, 256> text{};
-  std::vsnprintf(text.data(), text.size(), format, arguments);
-  first_warning = valid_utf8(trim(text.data()));
+/// The verifier's log ends with its complaint, and then a line of statistics.
+std::string complaint_in(std::string_view log) {
+  log = log.substr(0, log.rfind("\nprocessed "));
+  return valid_utf8(shorten(log.substr(log.rfind('\n') + 1), 200));
+}
+
+int keep_warning(libbpf_print_level level, const char* format, va_list arguments) {
+  char* made = nullptr;
+  if (level != LIBBPF_WARN || ::vasprintf(&made, format, arguments) < 0) return 0;
+  const std::unique_ptr<char, void (*)(void*)> owner(made, std::free);
+  const std::string_view text = made;
+  if (text.find("BEGIN PROG LOAD LOG") != std::string_view::npos &&
+      text.find("\nprocessed ") != std::string_view::npos) {
+    verifier_complaint = complaint_in(text);
+  } else if (first_warning.empty() && text.find("RLIMIT") == std::string_view::npos) {
+    // libbpf raises the locked-memory limit in case the kernel is old; a failure to is never the cause.
+    first_warning = valid_utf8(shorten(trim(text), 200));
+  }
   return 0;
 }
 
@@ -32,7 +43,7 @@ std::string remedy_for(int error) {
   if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
     return "Boot a kernel built with CONFIG_DEBUG_INFO_BTF; in a container, mount /sys.";
   }
-  if (error == EPERM || error == EACCES) {
+  if ((error == EPERM || error == EACCES) && verifier_complaint.empty()) {
     return "Allow bpf(2) for this process: check its seccomp profile and SELinux or AppArmor policy, that it "
            "is in the "
            "host's user namespace, and that kernel lockdown is not set to confidentiality.";
@@ -47,7 +58,8 @@ std::string remedy_for(int error) {
 
 BpfAttempt::BpfAttempt(std::string sensor) : sensor_(std::move(sensor)) {
   first_warning.clear();
-  libbpf_set_print(keep_first_warning);
+  verifier_complaint.clear();
+  libbpf_set_print(keep_warning);
 }
 
 BpfAttempt::~BpfAttempt() {
@@ -55,11 +67,13 @@ BpfAttempt::~BpfAttempt() {
 }
 
 tl::unexpected<SensorStatus> BpfAttempt::refused(std::string_view step, int error) const {
+  const std::string cause =
+      verifier_complaint.empty() ? first_warning : "the verifier says: " + verifier_complaint;
   return tl::unexpected(
       SensorStatus{.name = sensor_,
                    .state = SensorState::blind,
                    .detail = fmt::format("cannot {} its BPF program: {}{}", step, errno_text(error),
-                                         first_warning.empty() ? "" : " (" + first_warning + ")"),
+                                         cause.empty() ? "" : " (" + cause + ")"),
                    .remedy = remedy_for(error)});
 }
 
