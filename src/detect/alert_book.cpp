@@ -167,7 +167,9 @@ void AlertBook::rename(const Event& cause, std::vector<Event>& out) {
   Incident* incident = incidents_.find(workload_key(cause.workload.get()));
   if (incident == nullptr || !cause.workload) return;
   for (Open& open : incident->alerts) {
-    if (open.event.workload && *open.event.workload == *cause.workload) continue;
+    // Containers that are nested in one workload share its key.
+    const WorkloadPtr& named = open.event.workload;
+    if (named && (*named == *cause.workload || named->container_id != cause.workload->container_id)) continue;
     open.event.workload = cause.workload;
     write(open, cause.ts, out);
   }

@@ -36,6 +36,10 @@ std::vector<Metric> Engine::metrics() const {
   add_table_metrics(metrics, "lineage", lineage_);
   add_table_metrics(metrics, "hook_processes", toolkit_.table());
   add_table_metrics(metrics, "incidents", book_.incidents());
+  metrics.push_back({"warpwatch_table_evictions_total",
+                     "Entries that made room for newer ones.",
+                     {{"table", "correlations"}},
+                     static_cast<double>(rules_.evictions())});
   return metrics;
 }
 

@@ -99,6 +99,13 @@ TEST(Alerts, LateNamesReachAnOpenAlert) {
   stream.emit({.workload = std::make_shared<const Workload>(named), .data = named});
   EXPECT_EQ(stream.last().revision, 2U);
   EXPECT_EQ(stream.revisions.back().workload->pod, "train-0");
+
+  stream.workload =
+      std::make_shared<const Workload>(Workload{.container_id = "a", .outer_container_id = "c2"});
+  stream.run(start_shell(stream), hook);
+  const Workload sibling{.container_id = "b", .container_name = "other", .outer_container_id = "c2"};
+  stream.emit({.workload = std::make_shared<const Workload>(sibling), .data = sibling});
+  EXPECT_EQ(stream.revisions.back().workload->container_id, "a");
 }
 
 TEST(BlindSpots, OnlySustainedLossIsAnAlert) {
