@@ -1,9 +1,9 @@
 #include "agent/agent.hpp"
 
-#include <poll.h>
 #include <sys/resource.h>
 
 #include <mutex>
+#include <thread>
 
 #include "agent/pipeline.hpp"
 #include "agent/sequencer.hpp"
@@ -56,7 +56,7 @@ void add_resolved(std::vector<std::string>& folders, const HostFiles& host) {
 
 class Agent::Loop {
  public:
-  Loop(Config config, HostFiles host, sensors::Scope scope, detect::sigma::RuleSet rules)
+  Loop(Config config, const HostFiles& host, sensors::Scope scope, detect::sigma::RuleSet rules)
       : config_(std::move(config)),
         host_root_(workload::root_id(host)),
         scope_(std::move(scope)),
@@ -71,7 +71,7 @@ class Agent::Loop {
     ::setpriority(PRIO_PROCESS, ::gettid(), event_thread_niceness);
     bool unheard = false;
     while (!stop.raised() && !unheard) {
-      wait(stop);
+      wait();
       const Nanos complete = gather();
       sequencer_.release(complete, [&](Sighting sighting) { pipeline_.take(std::move(sighting)); });
       if (outputs.file != nullptr) outputs.file->flush();
@@ -115,11 +115,14 @@ class Agent::Loop {
     if (outputs_->on_started) outputs_->on_started();
   }
 
-  void wait(const StopSignal& stop) {
-    const Nanos timeout = sequencer_.empty() ? poll_interval : Sequencer::window;
-    if (processes_) return processes_->wait(timeout, stop.fd());
-    pollfd signal{.fd = stop.fd(), .events = POLLIN};
-    ::poll(&signal, 1, static_cast<int>(timeout / millisecond));
+  /// After something urgent, only for as long as the sequencer holds it back.
+  void wait() {
+    const Nanos timeout = urgent_ ? Sequencer::window : poll_interval;
+    if (processes_) {
+      urgent_ = processes_->wait(timeout);
+    } else {
+      std::this_thread::sleep_for(std::chrono::nanoseconds(timeout));
+    }
   }
 
   /// Returns the time up to which every source has been read.
@@ -185,6 +188,7 @@ class Agent::Loop {
   const Outputs* outputs_ = nullptr;
   std::unique_ptr<sensors::ProcessSensor> processes_;
   std::optional<accel::Monitor> gpus_;
+  bool urgent_ = false;
   Nanos next_tick_ = 0;
   std::uint64_t gpu_drops_ = 0;
   mutable std::mutex metrics_mutex_;
@@ -198,11 +202,11 @@ Result<std::unique_ptr<Agent>> Agent::prepare(Config config, const std::optional
   WW_TRY(sensors::check_capabilities());
   WW_TRY(sensors::check_pid_namespace());
 
-  HostFiles host = config.host_files();
+  const HostFiles host = config.host_files();
   config.gpu.host_root = host.root();
   add_resolved(config.detection.toolkit.extra_dirs, host);
-  return std::unique_ptr<Agent>(new Agent(
-      std::make_unique<Loop>(std::move(config), std::move(host), std::move(scope), std::move(rules))));
+  return std::unique_ptr<Agent>(
+      new Agent(std::make_unique<Loop>(std::move(config), host, std::move(scope), std::move(rules))));
 }
 
 Agent::Agent(std::unique_ptr<Loop> loop) : loop_(std::move(loop)) {}

@@ -29,8 +29,6 @@ class Sequencer {
     }
   }
 
-  [[nodiscard]] bool empty() const { return waiting_.empty(); }
-
  private:
   std::multimap<Nanos, workload::Sighting> waiting_;
 };

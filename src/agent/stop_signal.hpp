@@ -4,13 +4,12 @@
 
 namespace ww::agent {
 
-/// Turns SIGTERM and SIGINT into a descriptor. It must be made before any thread, so that all inherit the
-/// mask.
+/// Holds SIGTERM and SIGINT until they are asked for. It must be made before any thread, so that all inherit
+/// the mask.
 class StopSignal {
  public:
   StopSignal();
 
-  [[nodiscard]] int fd() const { return fd_.get(); }
   [[nodiscard]] bool raised() const;
 
  private:

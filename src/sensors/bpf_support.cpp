@@ -77,7 +77,7 @@ tl::unexpected<SensorStatus> BpfAttempt::refused(std::string_view step, int erro
                    .remedy = remedy_for(error)});
 }
 
-Ring::Ring(int map_fd) : fd_(map_fd), buffer_(nullptr, ring_buffer__free) {
+Ring::Ring(int map_fd) : buffer_(nullptr, ring_buffer__free) {
   // An error from the callback ends the batch; the record still counts as read.
   const auto on_record = [](void* context, void* bytes, std::size_t size) {
     Batch& batch = *static_cast<Batch*>(context);

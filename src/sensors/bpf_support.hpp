@@ -38,7 +38,6 @@ class Ring {
   explicit Ring(int map_fd);
   explicit operator bool() const { return buffer_ != nullptr; }
 
-  [[nodiscard]] int fd() const { return fd_; }
   /// Handles at most `limit` records. Returns whether that was all of them.
   bool consume(std::size_t limit, const Handler& handler);
 
@@ -48,7 +47,6 @@ class Ring {
     std::size_t room = 0;
   };
 
-  int fd_;
   std::unique_ptr<Batch> batch_ = std::make_unique<Batch>();
   std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> buffer_;
 };

@@ -40,8 +40,7 @@ std::string path_from_root(std::string_view names) {
 /// A path that was cut has lost its head, and so cannot be mistaken for an absolute one.
 std::string path_from_leaf(std::string_view names, bool cut) {
   std::string path = cut ? "…" : "";
-  const std::vector<std::string_view> parts = parts_of(names);
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) path.append("/").append(*part);
+  for (auto parts = parts_of(names); !parts.empty(); parts.pop_back()) path.append("/").append(parts.back());
   return path.empty() ? "/" : valid_utf8(path);
 }
 

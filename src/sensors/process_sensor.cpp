@@ -2,13 +2,14 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <poll.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstring>
 
 #include "base/bounded_map.hpp"
+#include "base/fd.hpp"
 #include "catalog/toolkit.hpp"
 #include "catalog/variables.hpp"
 #include "process_record.h"
@@ -75,6 +76,8 @@ struct ProcessSensor::State {
 
   Skeleton skeleton;
   std::vector<Ring> rings;
+  Fd wake_ups;
+  bool behind = false;  ///< the last batch did not empty the rings
   BoundedMap<std::uint64_t, Culprit> buckets{4096};
   /// Losses whose workload has all its records still in the ring. They wait for one more report.
   std::vector<std::pair<std::uint64_t, std::uint64_t>> unnamed;
@@ -101,18 +104,23 @@ tl::expected<std::unique_ptr<ProcessSensor>, SensorStatus> ProcessSensor::attach
   if (const int error = fill_watched_names(*skeleton)) return attempt.refused("configure", -error);
 
   std::vector<Ring> rings;
+  Fd wake_ups(::epoll_create1(EPOLL_CLOEXEC));
   for (const bpf_map* map : {skeleton->maps.hook_ring, skeleton->maps.common_ring}) {
     if (!rings.emplace_back(bpf_map__fd(map))) return attempt.refused("map the ring of", errno);
+    // Edge-triggered, so that records that asked for no wake-up gather into batches.
+    epoll_event interest{.events = EPOLLIN | EPOLLET};
+    if (::epoll_ctl(wake_ups.get(), EPOLL_CTL_ADD, bpf_map__fd(map), &interest) != 0)
+      return attempt.refused("wait for", errno);
   }
   if (const int error = process_bpf__attach(skeleton.get())) return attempt.refused("attach", -error);
   return std::unique_ptr<ProcessSensor>(
-      new ProcessSensor(std::make_unique<State>(std::move(skeleton), std::move(rings))));
+      new ProcessSensor(std::make_unique<State>(std::move(skeleton), std::move(rings), std::move(wake_ups))));
 }
 
-void ProcessSensor::wait(Nanos timeout, int also) {
-  std::array<pollfd, 3> watched{
-      {{state_->rings[0].fd(), POLLIN}, {state_->rings[1].fd(), POLLIN}, {also, POLLIN}}};
-  ::poll(watched.data(), watched.size(), static_cast<int>(timeout / millisecond));
+bool ProcessSensor::wait(Nanos timeout) {
+  std::array<epoll_event, 2> woken{};
+  const int milliseconds = std::exchange(state_->behind, false) ? 0 : static_cast<int>(timeout / millisecond);
+  return ::epoll_wait(state_->wake_ups.get(), woken.data(), woken.size(), milliseconds) > 0;
 }
 
 Nanos ProcessSensor::read(const Sink& sink) {
@@ -133,7 +141,9 @@ Nanos ProcessSensor::read(const Sink& sink) {
       last = sighting.ts;
       sink(std::move(decoded->sighting));
     });
-    if (!emptied) complete = std::min(complete, last);
+    if (emptied) continue;
+    complete = std::min(complete, last);
+    state_->behind = true;
   }
   return complete;
 }

@@ -29,8 +29,8 @@ class ProcessSensor {
 
   [[nodiscard]] static SensorStatus working();
 
-  /// Sleeps until there is something urgent to read, `also` is readable, or the time is up.
-  void wait(Nanos timeout, int also);
+  /// Sleeps until there is something urgent to read, or the time is up. Returns whether it is the former.
+  bool wait(Nanos timeout);
   /// Reads a batch. Returns the time (since boot) up to which everything has now been read.
   Nanos read(const Sink& sink);
   /// Gives a sighting of EventsLost for each workload that has lost events since the last call.

@@ -116,20 +116,19 @@ class Redactor {
     const bool tight = sign == at_;
     const bool equals = text_[sign] == '=';
     const std::size_t value = equals && tight ? sign + 1 : shell_.skip_space(sign + 1);
+    const bool variable =
+        tight && is_variable(word, expected == Expect::variable) && !is_harmless_variable(word);
+    const bool header_or_login = expected == Expect::header || secret_option(program_, word.substr(0, 2)) ==
+                                                                   SecretOption::login;  // -uNAME:SECRET
     if (equals && (word == "--header" || word == "--env")) {
       expect_ = word == "--env" ? Expect::variable : Expect::header;
-    } else if (is_secret_name(word) || (expected == Expect::header && !equals) ||
-               (word == "value" && std::exchange(named_secret_, false))) {
+    } else if (is_secret_name(word) || (word == "value" && std::exchange(named_secret_, false)) ||
+               (equals ? variable : header_or_login)) {
       hide_value(key, value);
       if (!equals && at_ > value && is_scheme(text_.substr(value, at_ - value))) expect_ = Expect::secret;
-    } else if (equals && tight && is_variable(word, expected == Expect::variable) &&
-               !is_harmless_variable(word)) {
-      hide_value(key, value);
     } else if (secret_option(program_, word) == SecretOption::login && equals) {
       at_ = value;
       expect_ = Expect::login;
-    } else if (secret_option(program_, word.substr(0, 2)) == SecretOption::login && !equals) {
-      hide_value(key, value);  // -uNAME:SECRET
     }
     return true;
   }

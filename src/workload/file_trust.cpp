@@ -41,9 +41,8 @@ class Walk {
   }
 
   void push(std::string_view path) {
-    const auto names = split(path, "/");
-    for (auto name = names.rbegin(); name != names.rend(); ++name) {
-      if (!name->empty() && *name != ".") names_.emplace_back(*name);
+    for (auto names = split(path, "/"); !names.empty(); names.pop_back()) {
+      if (!names.back().empty() && names.back() != ".") names_.emplace_back(names.back());
     }
   }
 

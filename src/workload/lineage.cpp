@@ -45,12 +45,12 @@ void Lineage::apply(const Event& event) {
     add({.process = event.process, .workload = event.workload, .forked = true, .witnessed = witnessed},
         std::move(parent));
   } else if (const auto* exec = event.as<ProcessExec>()) {
-    Link before = link_to(process.pid);
+    const Link before = link_to(process.pid);
     add({.process = event.process,
          .workload = event.workload,
          .argv = pack_argv(exec->argv, kept_argv_bytes),
          .witnessed = true},
-        before && before->forked ? before->parent : std::move(before));
+        before && before->forked ? before->parent : before);
   } else if (const auto* found = event.as<ProcessFound>()) {
     add({.process = event.process,
          .workload = event.workload,

@@ -28,7 +28,7 @@ class ProcessSensor : public Node {
 };
 
 TEST_F(ProcessSensor, AnExecHasItsPathsFileUserAndVariables) {
-  const std::string script = temporary.write("dir/job.sh", "#!/bin/sh -e\nexit 7\n", 0755);
+  temporary.write("dir/job.sh", "#!/bin/sh -e\nexit 7\n", 0755);
   std::filesystem::create_symlink("job.sh", temporary / "dir/link");
   start_agent();
   const Nanos before = unix_now();

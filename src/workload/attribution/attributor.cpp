@@ -295,7 +295,6 @@ void Attributor::wait_for_names(Nanos limit) {
 }
 
 std::string Attributor::user_name(std::uint32_t uid) {
-  state_->refresh_users();
   const Users::User* user = state_->resolver.users().find(uid);
   return user != nullptr ? user->name : std::to_string(uid);
 }

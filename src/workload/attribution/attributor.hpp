@@ -55,7 +55,7 @@ class Attributor {
   /// For a one-shot command: waits, for `limit` at most, until late_names() has what users' homes hold.
   void wait_for_names(Nanos limit);
 
-  /// The number if the host's /etc/passwd has no name for it.
+  /// The number if the host's /etc/passwd, as late_names() last saw it, has no name for it.
   [[nodiscard]] std::string user_name(std::uint32_t uid);
 
   [[nodiscard]] std::vector<Metric> metrics() const;

@@ -423,6 +423,7 @@ TEST_F(Attribution, FollowsThePasswordFile) {
   EXPECT_EQ(attributor().user_name(1001), "alice");
   EXPECT_EQ(of("/", 1003)->tenant, "");
   write("/etc/passwd", "alice:x:1003:1003::/home/alice:/bin/sh\n");
+  std::ignore = attributor().late_names();
   EXPECT_EQ(attributor().user_name(1001), "1001");
   EXPECT_EQ(of("/", 1003)->tenant, "ml");
 }
