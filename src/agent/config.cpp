@@ -52,10 +52,7 @@ Reader text(std::string& target) {
 }
 
 Reader flag(bool& target) {
-  return scalar(target, "true or false", [](const std::string& value) {
-    const std::string lower = lowercase(value);
-    return only_if(lower == "true" || lower == "false", lower == "true");
-  });
+  return [&target](const Yaml& node) { return node.as_flag().map([&](bool value) { target = value; }); };
 }
 
 Reader duration(Nanos& target, std::string_view least) {

@@ -171,6 +171,13 @@ Result<std::string> Yaml::as_text() const {
   return text;
 }
 
+Result<bool> Yaml::as_flag() const {
+  const std::string lower = lowercase(text);
+  if (lower != "true" && lower != "false")
+    return error(fmt::format("{} must be true or false", subject(*this)));
+  return lower == "true";
+}
+
 Result<std::vector<std::string>> Yaml::as_texts() const {
   if (kind == Kind::scalar) return std::vector{text};
   if (kind == Kind::map) return error(fmt::format("{} must be a list", subject(*this)));

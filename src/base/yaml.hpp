@@ -37,6 +37,8 @@ struct Yaml {
     return expect_keys(std::span(known.begin(), known.size()));
   }
   [[nodiscard]] Result<std::string> as_text() const;
+  /// `true` or `false`, in any case.
+  [[nodiscard]] Result<bool> as_flag() const;
   /// A list of scalars. One scalar counts as a list of one, and an empty value as a list of none.
   [[nodiscard]] Result<std::vector<std::string>> as_texts() const;
 };

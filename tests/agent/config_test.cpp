@@ -20,7 +20,7 @@ TEST(Config, ReadsEachKey) {
       "sensors: {process: {ring_mib: 16}}\r\ngpu: {enabled: False, interval: 5s, deadline: 1s, library: "
       "/lib/nvml.so}\r\n"
       "server: {listen: '[::1]:1', data_dir: data}\r\nretention: {events: 1d, alerts: 2d, max_mib: "
-      "64}\r\ntenants: {a: {default: true}}\r\n",
+      "64}\r\ntenants: {a: {default: True}}\r\n",
       "/etc/warpwatch/config.yaml"));
   EXPECT_EQ(config.node, "gpu-17");
   EXPECT_THAT(config.rules, ElementsAre("/etc/warpwatch/local", "/etc/more"));

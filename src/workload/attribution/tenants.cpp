@@ -93,8 +93,8 @@ Result<TenantMap> read_tenants(const Yaml& node) {
     WW_LET(tenant, read_tenant(item, claims));
     map.tenants.push_back(std::move(tenant));
     const Yaml* flag = item.find("default");
-    if (flag == nullptr || flag->text == "false") continue;
-    if (flag->text != "true") return flag->error("'default' must be true or false");
+    WW_LET(is_default, flag != nullptr ? flag->as_flag() : false);
+    if (!is_default) continue;
     if (!map.fallback.empty()) {
       return flag->error(fmt::format("tenant '{}' is already the default", map.fallback));
     }
