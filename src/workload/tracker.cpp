@@ -15,13 +15,6 @@ constexpr std::size_t parent_argv_bytes = 1024;
 /// /proc gives start times in hundredths of a second.
 constexpr Nanos start_precision = 10 * millisecond;
 
-template <class Change>
-ProcessPtr changed(const ProcessPtr& process, Change change) {
-  auto copy = std::make_shared<Process>(*process);
-  change(*copy);
-  return copy;
-}
-
 /// What can be said of a process from a record that does not describe its program.
 Sighting found_from(const Sighting& sighting) {
   ProcessFound found{.reason = sighting.program ? Discovery::entered_scope : Discovery::after_loss,
@@ -69,10 +62,10 @@ void Tracker::observe(Sighting sighting, Nanos epoch, std::vector<Event>& out) {
     tasks_.erase(pid);
   } else {
     Task& task = adopt(sighting, epoch, out);
-    task.process = changed(task.process, [&](Process& process) {
-      process.name = sighting.process.name;
-      process.uid = sighting.process.uid;
-    });
+    auto renamed = std::make_shared<Process>(*task.process);
+    renamed->name = sighting.process.name;
+    renamed->uid = sighting.process.uid;
+    task.process = std::move(renamed);
     out.push_back(event_of(task, ts, std::move(sighting.data)));
   }
 }

@@ -84,18 +84,14 @@ void Detector::judge(const Event& event, const workload::Lineage& lineage, std::
     set_member(pid, member(event.process->ppid));
     if (fork->new_cgroup) on_new_cgroup(event, out);
   } else if (const auto* exec = event.as<ProcessExec>()) {
-    MemberPtr before = member(pid);
+    const MemberPtr before = member(pid);
     if (!before && !exec->trust) return;
     // A hook's child that has given up root is not inspected, and then nothing speaks for its file.
     const ExecTrust unknown{.exe = {.path = event.process->exe, .place = Place::container}};
-    const Member* above = before.get();
-    const std::vector<TimelineEntry> story =
-        above != nullptr ? story_of(*above) : std::vector<TimelineEntry>{};
     const std::size_t first = out.size();
-    set_member(
-        pid, on_exec({event, *exec, exec->trust ? *exec->trust : unknown}, std::move(before), lineage, out));
-    for (std::size_t i = first; i < out.size(); ++i) {
-      if (!out[i].workload) out[i].context = story;
+    set_member(pid, on_exec({event, *exec, exec->trust ? *exec->trust : unknown}, before, lineage, out));
+    for (std::size_t i = first; before && i < out.size(); ++i) {
+      if (!out[i].workload) out[i].context = story_of(*before);
     }
   } else if (const auto* found = event.as<ProcessFound>()) {
     set_member(pid, found->program.trust
@@ -108,13 +104,17 @@ void Detector::judge(const Event& event, const workload::Lineage& lineage, std::
   }
 }
 
-Detector::MemberPtr Detector::on_found(const Exec& exec, Discovery reason) {
+Detector::MemberPtr Detector::recognise(const Exec& exec) {
   const bool guest = exec.event.workload && is_guest(*exec.event.workload);
   if (catalog::is_named(exec.exe(), catalog::toolkit().daemons) && exec.data.host_root && !guest &&
       is_roots(exec.trust.exe)) {
     linker_env_.note_daemon(exec);
   }
-  if (MemberPtr starter = listed_starter(exec, settings_)) return starter;
+  return listed_starter(exec, settings_);
+}
+
+Detector::MemberPtr Detector::on_found(const Exec& exec, Discovery reason) {
+  if (MemberPtr starter = recognise(exec)) return starter;
   return reason == Discovery::entered_scope ? runtime_from_outside(exec) : nullptr;
 }
 
@@ -131,7 +131,7 @@ Detector::MemberPtr Detector::on_exec(const Exec& exec, MemberPtr before, const 
       program && (program->hook_work || from_runtime)) {
     return start_toolkit_hook(exec, *program, before.get(), lineage, out);
   }
-  if (MemberPtr starter = on_found(exec, Discovery::older_than_agent)) return starter;
+  if (MemberPtr starter = recognise(exec)) return starter;
   if (from_runtime) return start_other_hook(exec, *before, out);
   return before ? before : unlisted_runtime(exec);
 }

@@ -28,6 +28,8 @@ class Detector {
   MemberPtr on_exec(const Exec& exec, MemberPtr before, const workload::Lineage& lineage,
                     std::vector<Signal>& out);
   MemberPtr on_found(const Exec& exec, Discovery reason);
+  /// A listed runtime or launcher. A container daemon is no member, but its variables are noted.
+  MemberPtr recognise(const Exec& exec);
   MemberPtr start_toolkit_hook(const Exec& exec, const ToolkitProgram& program, const Member* before,
                                const workload::Lineage& lineage, std::vector<Signal>& out);
   MemberPtr start_other_hook(const Exec& exec, const Member& runtime, std::vector<Signal>& out);

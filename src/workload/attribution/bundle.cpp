@@ -5,6 +5,7 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "catalog/variables.hpp"
 #include "workload/attribution/cgroup_path.hpp"
 #include "workload/attribution/json_file.hpp"
 #include "workload/attribution/words.hpp"
@@ -30,7 +31,8 @@ std::vector<std::string> linker_variables(const Json& config) {
     const std::string_view variable = text_at(item);
     const std::size_t equals = variable.find('=');
     if (equals == std::string_view::npos) continue;
-    if (!is_one_of(variable.substr(0, equals), "LD_PRELOAD LD_AUDIT LD_LIBRARY_PATH")) continue;
+    const auto& names = catalog::linker_variables;
+    if (std::find(names.begin(), names.end(), variable.substr(0, equals)) == names.end()) continue;
     // Repeats of one name must not crowd out another name, nor its own last value, which is the one in
     // effect.
     const auto same_name = [&](const std::string& old) {
